@@ -1,0 +1,38 @@
+"""The two ways in which this package compiles a function."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba checks a cached kernel against its own file only, not those of its callees.
+_SOURCE_DIGEST = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+).hexdigest()[:12]
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point: it releases the GIL and is cached on disk."""
+    function.__qualname__ += f"_{_SOURCE_DIGEST}"
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    # This fails if neither the install nor the user's cache is writable, as in some batch jobs.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def inline(function: Function) -> Function:
+    """Compile a part of a kernel, which Python cannot call and which allocates nothing."""
+    compiled = numba.njit(
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )(function)
+    return cast(Function, compiled)

@@ -1,0 +1,218 @@
+"""A numba type that holds one number for each of 16 jets, in vector registers.
+
+A jet is too small to fill vector instructions, and its clustering is one long chain
+of dependent steps. So kernels work on 16 jets side by side, one in each *lane*, with
+the arithmetic that they would use for a single jet. LLVM maps that to AVX-512, AVX2
+or NEON. Lanes never mix, so a jet's result does not depend on its neighbours.
+
+A *table* is a C-contiguous array of shape ``(rows, LANES)``. No index is checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike, NDArray
+
+LANES = 16
+_CACHE_LINE = 64
+
+Lanes: TypeAlias = Any
+Table: TypeAlias = NDArray[Any]
+
+
+def tables(count: int, rows: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Allocate ``count`` tables whose rows start on cache lines."""
+    size = count * rows * LANES * np.dtype(dtype).itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(count, rows, LANES)
+
+
+class _LanesType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+_MASK = _LanesType(types.boolean)
+_Emitter: TypeAlias = Callable[..., Any]
+
+
+def _first_lanes(*kinds: Any) -> _LanesType | None:
+    return next((kind for kind in kinds if isinstance(kind, _LanesType)), None)
+
+
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, to: Any) -> Any:
+    if isinstance(kind, _LanesType):
+        return value
+    empty = context.get_value_type(to)(None)
+    scalar = context.cast(builder, value, kind, to.dtype)
+    first = builder.insert_element(empty, scalar, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+
+def _elementwise(emit: _Emitter, *kinds: Any, result: Any = None) -> Any:
+    """Give the signature and code of an operation on lanes and broadcast scalars."""
+    common = _first_lanes(*(kind for kind in kinds if kind != _MASK)) or _MASK
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        operands = zip(values, kinds, strict=True)
+        return emit(builder, *(_broadcast(context, builder, *x, common) for x in operands))
+
+    return (result or common)(*kinds), generate
+
+
+def _llvm(name: str) -> _Emitter:
+    def emit(builder: Any, *operands: Any) -> Any:
+        kind = operands[0].type
+        function = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(kind, [kind] * len(operands)),
+            f"llvm.{name}.v{LANES}{kind.element.intrinsic_name}",
+        )
+        return builder.call(function, operands)
+
+    return emit
+
+
+def _unary(emit: _Emitter) -> Any:
+    return intrinsic(lambda _, x: _elementwise(emit, x))
+
+
+def _binary(emit: _Emitter, result: Any = None) -> Any:
+    return intrinsic(lambda _, a, b: _elementwise(emit, a, b, result=result))
+
+
+def _ternary(emit: _Emitter) -> Any:
+    return intrinsic(lambda _, a, b, c: _elementwise(emit, a, b, c))
+
+
+def _comparison(symbol: str) -> Any:
+    return _binary(lambda builder, a, b: builder.fcmp_ordered(symbol, a, b), _MASK)
+
+
+def _choose(symbol: str) -> Any:
+    return _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b))
+
+
+sqrt = _unary(_llvm("sqrt"))
+rint = _unary(_llvm("rint"))
+power = _binary(_llvm("pow"))
+minimum = _choose("<")
+maximum = _choose(">")
+fma = _ternary(_llvm("fmuladd"))
+where = _ternary(ir.IRBuilder.select)
+
+
+def _overload_operator(python_operator: Any, operation: Any) -> None:
+    @overload(python_operator, jit_options={"forceinline": True})
+    def on_lanes(a, b):  # type: ignore[no-untyped-def]
+        return (lambda a, b: operation(a, b)) if _first_lanes(a, b) else None
+
+
+for _operators, _operation in [
+    ((operator.add, operator.iadd), _binary(ir.IRBuilder.fadd)),
+    ((operator.sub,), _binary(ir.IRBuilder.fsub)),
+    ((operator.mul,), _binary(ir.IRBuilder.fmul)),
+    ((operator.truediv,), _binary(ir.IRBuilder.fdiv)),
+    ((operator.lt,), _comparison("<")),
+    ((operator.le,), _comparison("<=")),
+    ((operator.eq,), _comparison("==")),
+]:
+    for _operator in _operators:
+        _overload_operator(_operator, _operation)
+
+
+@intrinsic
+def full(_: Any, value: Any) -> Any:
+    """Repeat a float in every lane."""
+    kind = _LanesType(value)
+    return kind(value), lambda context, builder, _, values: _broadcast(
+        context, builder, values[0], value, kind
+    )
+
+
+@intrinsic
+def any_lane(_: Any, mask: Any) -> Any:
+    """Tell whether a comparison holds in at least one lane."""
+    bits = ir.IntType(LANES)
+    return types.boolean(mask), lambda _, builder, __, values: builder.icmp_unsigned(
+        "!=", builder.bitcast(values[0], bits), bits(0)
+    )
+
+
+@intrinsic
+def to_float32(_: Any, value: Any) -> Any:
+    """Round to single precision."""
+    kind = _LanesType(types.float32)
+    return kind(value), lambda context, builder, _, values: builder.fptrunc(
+        values[0], context.get_value_type(kind)
+    )
+
+
+@intrinsic
+def to_float64(_: Any, value: Any) -> Any:
+    """Widen to double precision."""
+    kind = _LanesType(types.float64)
+    return kind(value), lambda context, builder, _, values: builder.fpext(
+        values[0], context.get_value_type(kind)
+    )
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    table, row = signature.args[:2]
+    data = context.make_array(table)(context, builder, values[0]).data
+    rows = builder.bitcast(data, context.get_value_type(_LanesType(table.dtype)).as_pointer())
+    return builder.gep(rows, [context.cast(builder, values[1], row, types.intp)])
+
+
+def _lane_pointers(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    indices = ir.VectorType(cgutils.int32_t, LANES)
+    starts = builder.mul(builder.fptosi(values[1], indices), indices([LANES] * LANES))
+    offsets = builder.add(starts, indices(list(range(LANES))))
+    for lane in map(cgutils.int32_t, range(LANES)):
+        yield lane, builder.gep(data, [builder.extract_element(offsets, lane)])
+
+
+@intrinsic
+def load(_: Any, table: Any, row: Any) -> Any:
+    """Read a row of a table. Lanes as the ``row`` give each lane a row of its own."""
+    kind = _LanesType(table.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if not isinstance(row, _LanesType):
+            return builder.load(_row_pointer(context, builder, signature, values), align=4)
+        result = context.get_value_type(kind)(None)
+        for lane, pointer in _lane_pointers(context, builder, signature, values):
+            result = builder.insert_element(result, builder.load(pointer), lane)
+        return result
+
+    return kind(table, row), generate
+
+
+@intrinsic
+def store(_: Any, table: Any, row: Any, value: Any) -> Any:
+    """Write a row of a table, addressed as in :func:`load`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if not isinstance(row, _LanesType):
+            builder.store(values[2], _row_pointer(context, builder, signature, values), align=4)
+            return
+        for lane, pointer in _lane_pointers(context, builder, signature, values):
+            builder.store(builder.extract_element(values[2], lane), pointer)
+
+    return types.void(table, row, value), generate

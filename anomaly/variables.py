@@ -1,0 +1,200 @@
+"""The jet variables of the paper's section 3.
+
+Variables come in groups that share one pass over the constituents. A new one needs
+only an entry in :data:`GROUPS`: recipes, histograms and outputs follow from there.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import awkward as ak
+import numpy as np
+from pydantic import Field, model_validator
+
+from . import columnar
+from .arrays import Floats, Mask
+from .errors import InputError, suggest
+from .jets import MAX_CONSTITUENTS, JetDefinition, Jets, Ragged
+from .kernels.content import count_in_cone, energy_share
+from .kernels.shapes import shapes
+from .schema import Model
+
+LAMBDA_FLOOR = -6.0
+
+
+class VariableSettings(Model):
+    """The free parameters of the variables, apart from the jet's radius."""
+
+    beta: float = Field(1.0, gt=0, le=4)
+    n_t: int = Field(5, ge=1, le=100)
+    n_f: int = Field(3, ge=1)
+    track_min_pt: float = Field(2.0, ge=0)
+    track_radius: float = Field(0.4, gt=0)
+
+    @model_validator(mode="after")
+    def _check_subjets(self) -> Self:
+        if self.n_f > self.n_t:
+            raise ValueError(f"n_f is {self.n_f}, and may be at most n_t, which is {self.n_t}.")
+        return self
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A variable's name, its histogram's axis, and the least value it can take."""
+
+    name: str
+    label: str
+    low: float
+    high: float
+    bins: int = 50
+    log: bool = False
+    minimum: float = 0.0
+
+
+@dataclass(frozen=True)
+class Group:
+    """Variables that one function computes."""
+
+    compute: Callable[[Jets, JetDefinition, VariableSettings], dict[str, Floats]]
+    variables: tuple[Variable, ...]
+
+
+def _ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Divide; 0/0 is 0, the single-prong end of each ratio's range."""
+    return np.divide(numerator, denominator, out=np.zeros_like(numerator), where=denominator != 0)
+
+
+def _substructure(parts: Ragged, radius: float, settings: VariableSettings) -> dict[str, Floats]:
+    found = shapes(
+        *parts.directions(), radius=radius, beta=settings.beta, n_t=settings.n_t, n_f=settings.n_f
+    )
+    r1, r2 = _ratio(found.e2, found.e1), _ratio(found.e3, found.e2)
+    return {
+        "lambda_j": np.log10(np.maximum(found.soft_share, 10**LAMBDA_FLOOR)),
+        "epsilon_j": found.epsilon,
+        "tau1": found.tau1,
+        "tau2": found.tau2,
+        "tau3": found.tau3,
+        "tau31": _ratio(found.tau3, found.tau1),
+        "e1": found.e1,
+        "e2": found.e2,
+        "e3": found.e3,
+        "r1": r1,
+        "r2": r2,
+        "C1": _ratio(r1, found.e1),
+        "C2": _ratio(r2, r1),
+    }
+
+
+def _content(jets: Jets, _: JetDefinition, settings: VariableSettings) -> dict[str, Floats]:
+    parts, cone = jets.constituents, (settings.track_min_pt, settings.track_radius)
+    return {
+        "theta_j": energy_share(*parts.directions()[:4], parts["hadFraction"]),
+        "n_tracks": count_in_cone(*jets.tracks.directions(), jets.eta, jets.phi, *cone),
+    }
+
+
+GROUPS = [
+    Group(
+        _content,
+        (
+            Variable("theta_j", r"$\theta_J$", 1e-3, 1.001, log=True),
+            Variable("n_tracks", "$N_T$", -0.5, 24.5, bins=25),
+        ),
+    ),
+    Group(
+        lambda jets, definition, settings: _substructure(
+            jets.constituents, definition.radius, settings
+        ),
+        (
+            Variable("lambda_j", r"$\lambda_J$", -3, 0, minimum=LAMBDA_FLOOR),
+            Variable("epsilon_j", r"$\epsilon_J$", 0, 0.35),
+            Variable("tau1", r"$\tau_1$", 1e-3, 1, log=True),
+            Variable("tau2", r"$\tau_2$", 1e-3, 1, log=True),
+            Variable("tau3", r"$\tau_3$", 1e-3, 1, log=True),
+            Variable("tau31", r"$\tau_{31}$", 0, 1),
+            Variable("e1", "$e_1$", 0.999, 1.049),
+            Variable("e2", "$e_2$", 1e-4, 1, log=True),
+            Variable("e3", "$e_3$", 1e-8, 1e-2, log=True),
+            Variable("r1", "$r_1$", 0, 0.2),
+            Variable("r2", "$r_2$", 0, 0.04),
+            Variable("C1", "$C_1$", 0, 0.2),
+            Variable("C2", "$C_2$", 0, 0.5),
+        ),
+    ),
+]
+VARIABLES = {variable.name: variable for group in GROUPS for variable in group.variables}
+
+
+def known_variable(name: str) -> str:
+    """Return ``name`` if a variable has it."""
+    if name not in VARIABLES:
+        raise ValueError(f"unknown variable {name!r}. {suggest(name, VARIABLES)}")
+    return name
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Every variable of some jets, and the jets whose values mean nothing."""
+
+    values: dict[str, Floats]
+    not_finite: Mask
+    too_large: Mask
+
+    @property
+    def sound(self) -> Mask:
+        """The jets that can be judged."""
+        return ~(self.not_finite | self.too_large)
+
+
+def measure(jets: Jets, definition: JetDefinition, settings: VariableSettings) -> Measurement:
+    """Compute every variable. Those of a faulty jet are NaN."""
+    parts = jets.constituents
+    too_large = parts.counts > MAX_CONSTITUENTS
+    jets = replace(jets, constituents=replace(parts, counts=np.where(too_large, 0, parts.counts)))
+    values: dict[str, Floats] = {}
+    for group in GROUPS:
+        values |= group.compute(jets, definition, settings)
+
+    # A jet with no constituents has no energy to take shares of.
+    finite = parts.counts > 0
+    for column in (jets.pt, jets.eta, jets.phi, jets.mass, *values.values()):
+        finite &= np.isfinite(column)
+    faulty = np.flatnonzero(~finite | too_large)
+    for column in values.values():
+        column[faulty] = math.nan
+    return Measurement(values, ~finite & ~too_large, too_large)
+
+
+def substructure(constituents: ak.Array, *, radius: float = 0.4, **settings: Any) -> ak.Array:
+    """Compute the variables of Eqs. 3 to 7.
+
+    Args:
+        constituents: ``[jet][constituent]`` records with pt, eta and phi, taken as
+            massless. Outer lists, such as events, are kept.
+        radius: R in Eq. 5.
+        settings: ``beta``, ``n_t`` and ``n_f``.
+
+    Returns:
+        ``[jet]`` records with lambda_j, epsilon_j, tau1, tau2, tau3, tau31, e1, e2, e3,
+        r1, r2, C1 and C2. They are NaN only for a jet with a non-finite constituent.
+
+    >>> two_prongs = [{"pt": 30, "eta": 0.0, "phi": 0.0}, {"pt": 30, "eta": 0.2, "phi": 0.0}]
+    >>> round(float(substructure(ak.Array([two_prongs])).tau1[0]), 6)
+    0.25
+    """
+    checked = VariableSettings.parse(settings, "substructure")
+    JetDefinition.parse({"radius": radius}, "substructure")
+
+    def of_jets(lists: ak.Array) -> dict[str, Floats]:
+        parts = columnar.to_ragged(lists, columnar.DIRECTION, "constituents")
+        if (most := parts.counts.max(initial=0)) > MAX_CONSTITUENTS:
+            raise InputError(
+                f"Jet {parts.counts.argmax()} has {most} constituents; the limit is "
+                f"{MAX_CONSTITUENTS}. Pass each jet's constituents, not whole events."
+            )
+        return _substructure(parts, radius, checked)
+
+    return columnar.per_jet(of_jets, ak.Array(constituents), depth=2)
