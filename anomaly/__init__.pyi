@@ -1,0 +1,9 @@
+from . import plots as plots
+from .efficiency import efficiencies as efficiencies
+from .errors import InputError as InputError
+from .finder import Finder as Finder
+from .jets import JetDefinition as JetDefinition
+from .recipe import Recipe as Recipe
+from .variables import substructure as substructure
+
+__version__: str

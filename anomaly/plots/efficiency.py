@@ -1,0 +1,87 @@
+"""Efficiencies with their 68% intervals."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import hist
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from ..efficiency import by_dataset, efficiencies, efficiency_curve
+from . import style
+
+# An efficiency from fewer jets than this is all interval.
+_MIN_JETS = 10
+
+
+def _points(axes: Any, x: Any, shares: Any, index: int) -> Any:
+    value, low, high = 100 * np.asarray(shares)
+    errors = np.maximum([value - low, high - value], 0)
+    return axes.errorbar(x, value, errors, ls="", ms=4, elinewidth=1, **style.look(index))
+
+
+def _log_scale(axes: Any, name: str, subs: tuple[float, ...]) -> None:
+    axes.set(**{f"{name}scale": "log"})
+    axis = getattr(axes, f"{name}axis")
+    axis.set_major_locator(LogLocator(subs=subs))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
+def _percent_scale(axes: Any, least: float) -> None:
+    axes.set_ylim(least, 150)
+    _log_scale(axes, "y", (1,))
+    axes.grid(axis="y", alpha=0.3)
+
+
+def efficiency_by_segment(
+    histograms: Mapping[str, hist.Hist],
+    selection: str = "leading",
+    datasets: Sequence[str] | None = None,
+) -> Figure:
+    """Draw Tables 4 and 5: the share of each dataset that passes in each segment."""
+    names = style.chosen(histograms["segments"], datasets)
+    table = by_dataset(efficiencies(histograms), selection)
+    segments = list(table[names[0]])
+    figure, (axes,) = style.panels(1, width=10)
+    handles = []
+    for index, name in enumerate(names):
+        shares = [(row.efficiency, row.low, row.high) for row in table[name].values()]
+        x = np.arange(len(segments)) + 0.8 * ((index + 0.5) / len(names) - 0.5)
+        handles.append(_points(axes, x, np.transpose(shares), index))
+    axes.vlines(np.arange(1, len(segments)) - 0.5, 1e-9, 150, color="0.85", linewidth=0.8)
+    axes.set_xticks(range(len(segments)), segments)
+    axes.set(xlim=(-0.5, len(segments) - 0.5), xlabel="Segment", ylabel=f"Pass ({selection}) [%]")
+    seen = [row.efficiency for name in names for row in table[name].values() if row.efficiency]
+    _percent_scale(axes, 50 * min(seen, default=0.01))
+    style.legend(figure, handles, names)
+    return figure
+
+
+def efficiency_curves(
+    histograms: Mapping[str, hist.Hist],
+    selection: str = "all",
+    datasets: Sequence[str] | None = None,
+) -> Figure:
+    """Draw the share of jets that pass against pT, eta and pile-up density."""
+    names = style.chosen(histograms["pt"], datasets)
+    figure, all_axes = style.panels(3)
+    least = 0.01
+    for axes, quantity in zip(all_axes, ("pt", "eta", "rho"), strict=True):
+        handles = []
+        for index, name in enumerate(names):
+            own: Any = histograms[quantity][name, selection, :: hist.rebin(2), :]
+            weight, square = own.values().sum(axis=1), own.variances().sum(axis=1)
+            filled = weight * np.abs(weight) > _MIN_JETS * square
+            shares = np.array(efficiency_curve(own))[:, filled]
+            handles.append(_points(axes, own.axes[0].centers[filled], shares, index))
+            least = shares[0].min(initial=least, where=shares[0] > 0)
+        axes.set_xlabel(histograms[quantity].axes[quantity].label)
+    for axes in all_axes:
+        _percent_scale(axes, 50 * least)
+    all_axes[0].set_xlim(np.maximum(all_axes[0].get_xlim(), (10, 100)))
+    _log_scale(all_axes[0], "x", (1, 2, 5))
+    all_axes[0].set_ylabel(f"Pass ({selection}) [%]")
+    style.legend(figure, handles, names)
+    return figure

@@ -1,0 +1,95 @@
+"""Tables for people, as plain text cells that any medium can lay out."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from .efficiency import Efficiency, by_dataset
+from .promises import Check
+from .segments import TOTAL
+
+if TYPE_CHECKING:
+    from .finder import Finder
+
+
+class Table(NamedTuple):
+    """The first cell of each row names it; the others are figures."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def percent(share: float) -> str:
+    """Write a share in percent, with two decimals or, if it is small, two digits."""
+    return f"{100 * share:.2f}" if share == 0 or share >= 1e-3 else f"{100 * share:.2g}"
+
+
+def _with_interval(share: float, low: float, high: float) -> str:
+    return f"{percent(share)} ({percent(low)} to {percent(high)})"
+
+
+def _by_segment(title: str, rows: list[Efficiency], value: Callable[[Efficiency], float]) -> Table:
+    datasets = by_dataset(rows, "leading")
+    segments = list(next(iter(datasets.values())))
+    cells = [[name, *(percent(value(r)) for r in own.values())] for name, own in datasets.items()]
+    return Table(title, ["", *segments], cells)
+
+
+def occupancy_table(rows: list[Efficiency]) -> Table:
+    """Return the paper's Table 1."""
+    return _by_segment("Leading jets in each segment, %", rows, lambda row: row.occupancy)
+
+
+def efficiency_table(rows: list[Efficiency]) -> Table:
+    """Return the paper's Tables 4 and 5."""
+    return _by_segment("Leading jets that pass the vetoes, %", rows, lambda row: row.efficiency)
+
+
+def totals_table(rows: list[Efficiency]) -> Table:
+    """Return each dataset's total for leading jets, all jets and events."""
+    cells: dict[str, list[str]] = {}
+    for row in rows:
+        if row.segment == TOTAL:
+            error = (row.high - row.low) / 2
+            figure = f"{percent(row.efficiency)} ± {percent(error)}" if row.jets else "none"
+            cells.setdefault(row.dataset, []).append(figure)
+            if row.selection == "all":
+                cells[row.dataset][:0] = [f"{row.jets:,}", f"{row.passed:,}"]
+    header = ["", "jets", "anomalous", "leading, %", "all, %", "events, %"]
+    return Table("Totals that pass", header, [[name, *own] for name, own in cells.items()])
+
+
+def checks_table(checks: Iterable[Check]) -> Table:
+    """Return the promised rates beside those that were seen."""
+    rows = [
+        [
+            check.seen.dataset,
+            check.promise.segment,
+            percent(check.promise.target),
+            _with_interval(check.seen.efficiency, check.seen.low, check.seen.high),
+            "holds" if check.holds else "BROKEN",
+        ]
+        for check in checks
+    ]
+    return Table("Promised rates", ["", "segment", "target, %", "seen, %", "verdict"], rows)
+
+
+def finder_tables(finder: "Finder") -> list[Table]:
+    """Return what a finder was trained on, what it promises, and the rates that it measured."""
+    controls, samples, promises = finder.controls, [], []
+    for name, control in controls.items():
+        means = (control.conditions[key].mean for key in ("rho", "n_constituents"))
+        counts = finder.contents.fitted[name], control.held_out, round(control.effective_held_out)
+        figures = ("unknown" if mean is None else f"{mean:.1f}" for mean in means)
+        samples.append([name, *(f"{count:,}" for count in counts), *figures])
+    for against, _, segment, target in finder.promises:
+        rate = controls[against].rates[segment]
+        measured = _with_interval(rate.rate, rate.low, rate.high)
+        promises.append([against, segment, percent(target), measured])
+    rates = [[name, *(percent(r.rate) for r in c.rates.values())] for name, c in controls.items()]
+    sizes = ["", "fitted", "held out", "effective", "mean rho", "constituents"]
+    return [
+        Table("Control jets", sizes, samples),
+        Table("Promises", ["", "segment", "target, %", "held out, %"], promises),
+        Table("Held-out jets that pass, %", ["", *finder.recipe.segment_names, TOTAL], rates),
+    ]
