@@ -1,0 +1,94 @@
+"""The processor that sets a finder's vetoes anew, on control samples of any size."""
+
+import functools
+import operator
+from collections.abc import Mapping
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from anomaly.controls import CONDITIONS, Control, Tally
+from anomaly.finder import Finder
+from anomaly.statistics import Moments
+from anomaly.training import calibrate
+
+from .base import JetProcessor, count
+from .controls import class_scales, control_jets
+from .metadata import Metadata
+from .reading import Chunk, ReadingOptions
+from .summary import Summary
+
+_HALVES = ("ranking", "held_out")
+
+
+class CalibrationProcessor(JetProcessor):
+    """Histograms control jets over the table's cells, and sets the vetoes from that.
+
+    The BDTs stay as they are, and jets split into the same halves as in training, so
+    none that fitted a BDT sets a threshold. The output's ``finder`` is the new one.
+
+    Args:
+        finder: A finder, or the path of one.
+        rates: Total rates by class, in addition to those that the finder has.
+        reading: See :class:`ReadingOptions`.
+    """
+
+    needs_truth = joins_classes = True
+
+    def __init__(
+        self,
+        finder: Finder | str | Path,
+        rates: Mapping[str, float] | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> None:
+        self.finder = finder if isinstance(finder, Finder) else Finder.load(finder)
+        self.recipe = self.finder.recipe.changed({"rates": dict(rates or {})})
+        super().__init__(self.recipe.jets, **reading)
+
+    def settings(self) -> dict[str, Any]:
+        """Return what a summary depends on."""
+        return {"finder": self.finder.digest}
+
+    def summarise(self, chunk: Chunk) -> Summary:
+        """Histogram a chunk's control jets."""
+        columns, measurement = control_jets(chunk, self.recipe)
+        cells = self.finder.grid.locate(columns).cell
+        control = Control.count(cells, columns, self.recipe.table_shape)
+        sums = count(chunk, measurement)
+        for half in _HALVES:
+            sums |= {f"{half}:{key}": value for key, value in vars(getattr(control, half)).items()}
+        sums |= {name: np.array(astuple(each)) for name, each in control.conditions.items()}
+        return Summary(sums)
+
+    def present(self, chunk: Chunk, summary: Summary, file: str) -> dict[str, Any]:
+        """Return the sums under the dataset's name."""
+        return {"sums": {chunk.dataset: summary.sums}}
+
+    def postprocess(self, accumulator: dict[str, Any]) -> dict[str, Any]:
+        """Set the vetoes."""
+        output = super().postprocess(accumulator)
+        output["finder"] = self.set_vetoes(output["sums"], output["metadata"])
+        return output
+
+    def set_vetoes(
+        self, sums: Mapping[str, Mapping[str, Any]], metadata: Mapping[str, Metadata]
+    ) -> Finder:
+        """Weight each class's datasets by their cross sections, and calibrate."""
+        controls = {
+            name: functools.reduce(
+                operator.add, (_control(sums[key]).scaled(scale) for key, scale in scales.items())
+            )
+            for name, scales in class_scales(metadata, sums, self.recipe).items()
+        }
+        contents = self.finder.contents
+        return calibrate(self.recipe, contents.bdts, contents.fitted, controls)
+
+
+def _control(sums: Mapping[str, Any]) -> Control:
+    ranking, held_out = (
+        Tally(int(sums[f"{half}:jets"]), sums[f"{half}:weight"], sums[f"{half}:square"])
+        for half in _HALVES
+    )
+    return Control(ranking, held_out, {name: Moments.from_array(sums[name]) for name in CONDITIONS})

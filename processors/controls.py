@@ -1,0 +1,74 @@
+"""Control samples from chunks: which jets belong to a class, and how datasets are weighted."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from anomaly.arrays import Columns, Mask
+from anomaly.errors import InputError
+from anomaly.jets import floats
+from anomaly.kernels.content import count_in_cone
+from anomaly.recipe import Recipe
+from anomaly.sample import draw_lots
+from anomaly.variables import Measurement, measure
+
+from .base import picobarns_per_weight
+from .layouts.collections import read_truth
+from .metadata import Metadata
+from .reading import Chunk
+
+
+def control_jets(chunk: Chunk, recipe: Recipe) -> tuple[Columns, Measurement]:
+    """Return the lot, weight, conditions and variables of the jets that stand for their class."""
+    name = chunk.metadata.class_of(chunk.dataset)
+    chosen = np.full(len(chunk.jets), name in recipe.classes)
+    if recipe.training.jets == "leading":
+        chosen &= chunk.leading
+    if name in recipe.training.truth:
+        chosen &= _matched(chunk, recipe.training.truth[name], recipe.training.truth_radius)
+    jets = chunk.jets.select(chosen)
+    measurement = measure(jets, recipe.jets, recipe.variables)
+    columns: Columns = {
+        "lot": draw_lots(jets, recipe.training.seed),
+        "weight": chunk.weight[chunk.event[chosen]],
+        "rho": jets.rho,
+        "n_constituents": jets.constituents.counts,
+        **measurement.values,
+    }
+    return {key: column[measurement.sound] for key, column in columns.items()}, measurement
+
+
+def _matched(chunk: Chunk, pdg_id: int, radius: float) -> Mask:
+    """Mark jets with a hard particle of the class near them, or all if the file has no truth."""
+    truth = read_truth(chunk.branches, chunk.layout)
+    if truth is None:
+        return np.ones(len(chunk.jets), bool)
+    starts, counts, pt, eta, phi = truth.select(chunk.event).directions()
+    of_class = floats(np.where(np.abs(truth["pdgId"]) == abs(pdg_id), pt, 0))
+    jets = chunk.jets
+    return count_in_cone(starts, counts, of_class, eta, phi, jets.eta, jets.phi, 0.0, radius) > 0
+
+
+def class_scales(
+    metadata: Mapping[str, Metadata], counts: Mapping[str, Mapping[str, Any]], recipe: Recipe
+) -> dict[str, dict[str, float]]:
+    """For each standard class, return the factor on the weights of each of its datasets."""
+    classes: dict[str, dict[str, float | None]] = {}
+    for dataset in sorted(counts):
+        if (name := metadata[dataset].class_of(dataset)) in recipe.classes:
+            scale = picobarns_per_weight(dataset, metadata[dataset], counts[dataset])
+            classes.setdefault(name, {})[dataset] = scale
+
+    relative = {}
+    for name, scales in classes.items():
+        bare = [dataset for dataset, scale in scales.items() if scale is None]
+        if 0 < len(bare) < len(scales):
+            raise InputError(
+                f"Of the {name} datasets, {bare[0]!r} has no metadata.xsec but others have, so "
+                "they cannot be weighted against each other. Give it for all or for none."
+            )
+        known = {dataset: 1.0 if scale is None else scale for dataset, scale in scales.items()}
+        largest = max(known.values()) or 1.0
+        relative[name] = {dataset: scale / largest for dataset, scale in known.items()}
+    return relative

@@ -1,0 +1,1 @@
+"""Input layouts: mappings from a file's branches to deposits, tracks, truth and ids."""

@@ -1,0 +1,71 @@
+"""Histograms in a ROOT file.
+
+Uproot writes three axes at most, so ``dataset`` and ``selection`` share the first,
+with labels such as ``qcd/leading``.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import hist
+import numpy as np
+import uproot
+
+from anomaly.errors import InputError
+from anomaly.histograms import passed_axis, to_hist
+
+from ..errors import ReadError
+
+HISTOGRAMS = "histograms.root"
+
+
+def write_histograms(path: Path, histograms: Mapping[str, hist.Hist]) -> None:
+    """Write histograms that begin with the axes ``dataset`` and ``selection``."""
+    with path.open("w+b") as stream, uproot.recreate(stream) as file:
+        file.update({name: _folded(histogram) for name, histogram in histograms.items()})
+
+
+def _folded(histogram: hist.Hist) -> hist.Hist:
+    datasets, selections, *others = histogram.axes
+    labels = [f"{dataset}/{selection}" for dataset in datasets for selection in selections]
+    first = hist.axis.StrCategory(labels, name="dataset_selection", label="Dataset/selection")
+    plain = [
+        hist.axis.Regular(2, 0, 2, name=axis.name, label=axis.label, flow=False)
+        if isinstance(axis, hist.axis.Boolean)
+        else axis
+        for axis in others
+    ]
+    folded = hist.Hist(first, *plain, storage=hist.storage.Weight())
+    view: Any = histogram.view(flow=True)
+    folded.view(flow=True)[:-1] = view.reshape(len(labels), *view.shape[2:])
+    return folded
+
+
+def load_histograms(path: str | Path) -> dict[str, hist.Hist]:
+    """Read a results folder's histograms, with the axes that the processor gives them."""
+    path = Path(path).expanduser()
+    path = path / HISTOGRAMS if path.is_dir() else path
+    try:
+        with uproot.open(path) as file:
+            return {name: _unfolded(each) for name, each in file.items(cycle=False)}
+    except Exception as error:  # Each way to be damaged has its own.
+        raise InputError(f"{path}: {ReadError.from_cause(error)}") from error
+
+
+def _unfolded(stored: Any) -> hist.Hist:
+    sums = np.stack([stored.values(flow=True), stored.variances(flow=True)], axis=-1)[1:-1]
+    axes = []
+    for number, axis in enumerate(stored.axes[1:], start=1):
+        about = {"name": axis.member("fName"), "label": axis.member("fTitle")}
+        if about["name"] == "passed":
+            sums, made = sums.take([1, 2], axis=number), passed_axis()
+        elif labels := axis.labels():
+            sums, made = np.delete(sums, 0, axis=number), hist.axis.StrCategory(labels, **about)
+        elif len(axis.member("fXbins")):
+            made = hist.axis.Variable(axis.edges(), **about)
+        else:
+            made = hist.axis.Regular(len(axis), axis.low, axis.high, **about)
+        axes.append(made)
+    datasets = list(dict.fromkeys(label.rpartition("/")[0] for label in stored.axes[0].labels()))
+    return to_hist(dict(zip(datasets, np.split(sums, len(datasets)), strict=True)), axes)

@@ -1,0 +1,1 @@
+"""One way to run every command: in this process, on dask, or on HTCondor."""
