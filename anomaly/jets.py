@@ -1,5 +1,6 @@
 """Jets as flat arrays: what every input layout ends in, and every kernel starts from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -24,6 +25,7 @@ class JetDefinition(Model):
     min_pt: float = Field(50.0, gt=0)
     max_eta: float = Field(2.5, gt=0, le=10)
     constituents: ConstituentKind | None = None
+    track_seeds: bool = False
 
     def accepts(self, pt: Floats, eta: Floats) -> Mask:
         """Apply the cuts. NaN fails no cut, so that such jets are counted as faulty later."""
@@ -55,6 +57,20 @@ class Ragged:
             if values.shape != (counts.sum(),):
                 raise ValueError(f"{name} has shape {values.shape}, not ({counts.sum()},)")
         return cls(np.cumsum(counts) - counts, counts, flat)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self], names: Sequence[str]) -> Self:
+        """Join the lists of some packed ``parts``, list by list, with the columns ``names``."""
+        order = np.argsort(np.concatenate([part.owners() for part in parts]), kind="stable")
+        columns = {name: np.concatenate([part[name] for part in parts])[order] for name in names}
+        return cls.from_counts(np.sum([part.counts for part in parts], axis=0), **columns)
+
+    @classmethod
+    def stack(cls, parts: Sequence[Self]) -> Self:
+        """Put the lists of some ``parts`` one after another."""
+        packed = [part.packed() for part in parts]
+        columns = {k: np.concatenate([part[k] for part in packed]) for k in parts[0].columns}
+        return cls.from_counts(np.concatenate([part.counts for part in parts]), **columns)
 
     def __len__(self) -> int:
         return len(self.counts)

@@ -30,7 +30,7 @@ def _bits(values: Floats) -> Lots:
 
 
 def draw_lots(jets: Jets, seed: int) -> Lots:
-    """Hash each jet's constituents, in whatever order and however it is calibrated."""
+    """Hash each jet's constituents, in whatever order, or its direction if it has none."""
     parts = jets.constituents
     positions = parts.positions()
     hashes = np.full(len(positions), seed, np.uint64) << np.uint64(32)
@@ -38,7 +38,8 @@ def draw_lots(jets: Jets, seed: int) -> Lots:
         hashes = _mix(hashes + _bits(parts[name][positions]))
     running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)])
     stops = np.cumsum(parts.counts)
-    return _mix(running[stops] - running[stops - parts.counts])
+    direction = _mix(_bits(jets.eta) + np.uint64(seed << 32)) + _bits(jets.phi)
+    return _mix(np.where(parts.counts, running[stops] - running[stops - parts.counts], direction))
 
 
 def is_held_out(lots: Lots) -> Mask:

@@ -158,8 +158,8 @@ def measure(jets: Jets, definition: JetDefinition, settings: VariableSettings) -
     for group in GROUPS:
         values |= group.compute(jets, definition, settings)
 
-    # A jet with no constituents has no energy to take shares of.
-    finite = parts.counts > 0
+    # Only an object that a track seeded may have no constituents.
+    finite = (parts.counts > 0) | definition.track_seeds
     for column in (jets.pt, jets.eta, jets.phi, jets.mass, *values.values()):
         finite &= np.isfinite(column)
     faulty = np.flatnonzero(~finite | too_large)

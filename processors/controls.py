@@ -14,7 +14,6 @@ from anomaly.sample import draw_lots
 from anomaly.variables import Measurement, measure
 
 from .base import picobarns_per_weight
-from .layouts.collections import read_truth
 from .metadata import Metadata
 from .reading import Chunk
 
@@ -32,6 +31,7 @@ def control_jets(chunk: Chunk, recipe: Recipe) -> tuple[Columns, Measurement]:
     columns: Columns = {
         "lot": draw_lots(jets, recipe.training.seed),
         "weight": chunk.weight[chunk.event[chosen]],
+        "seeded": chunk.seeded[chosen],
         "rho": jets.rho,
         "n_constituents": jets.constituents.counts,
         **measurement.values,
@@ -41,7 +41,7 @@ def control_jets(chunk: Chunk, recipe: Recipe) -> tuple[Columns, Measurement]:
 
 def _matched(chunk: Chunk, pdg_id: int, radius: float) -> Mask:
     """Mark jets with a hard particle of the class near them, or all if the file has no truth."""
-    truth = read_truth(chunk.branches, chunk.layout)
+    truth = chunk.truth()
     if truth is None:
         return np.ones(len(chunk.jets), bool)
     starts, counts, pt, eta, phi = truth.select(chunk.event).directions()

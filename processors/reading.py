@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Self, TypedDict
 
 import awkward as ak
 import numpy as np
@@ -12,16 +12,17 @@ import numpy as np
 from anomaly import columnar
 from anomaly.arrays import Columns, Floats, Indices, Mask
 from anomaly.errors import InputError
-from anomaly.jets import JetDefinition, Jets, floats
+from anomaly.jets import JetDefinition, Jets, Ragged, floats
 
 from .errors import FileError, ReadError
 from .layouts.branches import Branches
 from .layouts.choice import choose_layout, load_layout
-from .layouts.collections import read_tracks
+from .layouts.collections import read_tracks, read_truth
 from .layouts.jets import read_jets as read_layout_jets
 from .layouts.model import Layout
 from .metadata import Metadata
-from .selections import GoldenBlocks, Selection, selection_digest, selection_name
+from .selections import GoldenBlocks, Selection, load_selection, selection_digest, selection_name
+from .tag_and_probe import ReadySelection
 
 _IDS = {"run": np.uint32, "luminosityBlock": np.uint32, "event": np.uint64}
 
@@ -32,18 +33,23 @@ class ReadingOptions(TypedDict, total=False):
     Attributes:
         layout: A preset's name or a TOML mapping. By default, the branches decide.
         selection: A function ``(events, jets)`` that returns a mask of events or of jets,
-            or a mapping from datasets or classes to such functions.
+            ``FILE.py:FUNCTION``, or the name of a ready selection; or a mapping from
+            datasets or classes to any of these.
         lumi_mask: A golden JSON file, for the datasets that are collision data.
     """
 
     layout: str | Path | None
-    selection: Selection | Mapping[str, Selection] | None
+    selection: Selection | str | Mapping[str, Selection | str] | None
     lumi_mask: str | Path | None
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """A chunk's selected jets. ``event`` is each jet's; ``weight`` and ``kept`` are by event."""
+    """A chunk's selected jets.
+
+    ``weight``, ``rho``, ``kept`` and ``tracks`` are by event. By jet, ``event`` gives its
+    event, and ``seeded`` marks the objects that a track made.
+    """
 
     dataset: str
     metadata: Metadata
@@ -55,13 +61,34 @@ class Chunk:
     weight: Floats
     rho: Floats
     kept: Mask
+    tracks: Ragged
+    truth_free: bool
     jets: Jets
     event: Indices
+    seeded: Mask
 
     @property
     def leading(self) -> Mask:
         """The hardest jet of each event."""
         return np.diff(self.event, prepend=-1) != 0
+
+    def keeping(self, events: Mask | bool, jets: Mask | bool = True) -> Self:
+        """Drop all but some events and jets."""
+        kept = self.kept & events
+        chosen = kept[self.event] & jets
+        if chosen.all():
+            return replace(self, kept=kept)
+        event, seeded = self.event[chosen], self.seeded[chosen]
+        return replace(self, kept=kept, jets=self.jets.select(chosen), event=event, seeded=seeded)
+
+    def by_event(self) -> ak.Array:
+        """Return the jets as ``[event][jet]`` records."""
+        counts = np.bincount(self.event, minlength=len(self.weight))
+        return ak.unflatten(columnar.from_jets(self.jets), counts)
+
+    def truth(self) -> Ragged | None:
+        """Return each event's hard particles, unless there are none or they are not to be used."""
+        return None if self.truth_free else read_truth(self.branches, self.layout)
 
     def ids(self) -> Columns:
         """Return each event's run, luminosityBlock and event: 0 where the file has none."""
@@ -86,9 +113,10 @@ class Reader:
             raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
         layout, selection = options.get("layout"), options.get("selection")
         lumi_mask = options.get("lumi_mask")
+        by_name: Mapping = selection if isinstance(selection, Mapping) else {None: selection}
         return cls(
             load_layout(layout) if layout else None,
-            {None: selection} if callable(selection) else {**(selection or {})},  # type: ignore[dict-item]
+            {key: load_selection(each) for key, each in by_name.items() if each},
             GoldenBlocks(lumi_mask) if lumi_mask else None,
         )
 
@@ -122,24 +150,23 @@ class Reader:
         first_entry = about.get("entrystart", 0)
         weight = _weights(branches, layout, first_entry)
 
-        found, rho = read_layout_jets(branches, layout, definition)
         tracks = read_tracks(branches, layout, extras=track_extras or selection is not None)
-        jets = Jets(*found[1:5], rho[found.event], found.constituents, tracks.select(found.event))
-        kept, chosen = self._certified(branches, layout, metadata), np.ones(len(jets), bool)
-        if selection:
-            by_event = ak.unflatten(columnar.from_jets(jets), _per_event(found.event, len(events)))
-            kept_events, chosen = _apply(selection, events, by_event)
-            kept &= kept_events
-        chosen = chosen & kept[found.event]
-        return Chunk(
+        found, seeded, rho = read_layout_jets(branches, layout, definition, tracks)
+        chunk = Chunk(
             *(dataset, metadata, branches, layout, definition, first_entry),
             generated_weight=_generated_weight(events, first_entry, weight),
             weight=weight,
             rho=rho,
-            kept=kept,
-            jets=jets if chosen.all() else jets.select(chosen),
-            event=found.event[chosen],
-        )
+            kept=np.ones(len(events), bool),
+            tracks=tracks,
+            truth_free=isinstance(selection, ReadySelection),
+            jets=Jets(
+                *found[1:5], rho[found.event], found.constituents, tracks.select(found.event)
+            ),
+            event=found.event,
+            seeded=seeded,
+        ).keeping(self._certified(branches, layout, metadata))
+        return chunk.keeping(*_apply(selection, events, chunk)) if selection else chunk
 
     def _certified(self, branches: Branches, layout: Layout, metadata: Metadata) -> Mask:
         if not self.golden or is_simulated(metadata, layout.event.weight in branches):
@@ -153,10 +180,6 @@ class Reader:
 def is_simulated(metadata: Metadata, has_weights: bool) -> bool:
     """Tell simulation from collision data, which has no generator weights."""
     return has_weights if metadata.isMC is None else metadata.isMC
-
-
-def _per_event(event: Indices, events: int) -> Indices:
-    return np.bincount(event, minlength=events)
 
 
 def _weights(branches: Branches, layout: Layout, first_entry: int) -> Floats:
@@ -184,9 +207,13 @@ def _generated_weight(events: ak.Array, first_entry: int, weight: Floats) -> flo
         raise ReadError.from_cause(error, "Runs") from error
 
 
-def _apply(selection: Selection, events: ak.Array, jets: ak.Array) -> tuple[Mask, Mask]:
+def _apply(selection: Selection, events: ak.Array, chunk: Chunk) -> tuple[Mask, Mask]:
     """Return the events and the jets that a selection keeps."""
+    jets = chunk.by_event()
     name, counts = selection_name(selection), ak.to_numpy(ak.num(jets))
+    if isinstance(selection, ReadySelection):
+        picked = ak.flatten(selection.pick(chunk.branches, chunk.layout, jets))
+        return np.ones(len(events), bool), ak.to_numpy(picked).astype(bool)
     try:
         mask = ak.Array(selection(events, jets))
     except OSError as error:
@@ -215,5 +242,5 @@ def read_jets(
         definition: The jets that are wanted, such as ``finder.recipe.jets``.
         layout: A preset's name or a TOML mapping. By default, the branches decide.
     """
-    chunk = Reader.from_options({"layout": layout}).read(events, definition, track_extras=True)
-    return ak.unflatten(columnar.from_jets(chunk.jets), _per_event(chunk.event, len(events)))
+    reader = Reader.from_options({"layout": layout})
+    return reader.read(events, definition, track_extras=True).by_event()

@@ -19,8 +19,11 @@ from anomaly.arrays import Mask
 from anomaly.errors import InputError, suggest
 from anomaly.schema import read_text
 
+from .tag_and_probe import READY, ReadySelection
+
 #: Takes the events and their ``[event][jet]`` jets; returns a mask of events or of jets.
-Selection: TypeAlias = Callable[[ak.Array, ak.Array], Any]
+Function: TypeAlias = Callable[[ak.Array, ak.Array], Any]
+Selection: TypeAlias = Function | ReadySelection
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,10 @@ class SourceSelection:
         """Read ``FILE.py:FUNCTION``."""
         path, _, name = reference.rpartition(":")
         if not path:
-            raise InputError(f"The selection {reference!r} is not of the form FILE.py:FUNCTION.")
+            raise InputError(
+                f"The selection {reference!r} is not FILE.py:FUNCTION, nor a ready one. "
+                + suggest(reference, READY)
+            )
         selection = cls(path, read_text(Path(path), max_bytes=10_000_000), name)
         _function(selection)
         return selection
@@ -47,7 +53,7 @@ class SourceSelection:
 
 
 @cache
-def _function(selection: SourceSelection) -> Selection:
+def _function(selection: SourceSelection) -> Function:
     names: dict[str, Any] = {"__name__": "selection", "__file__": selection.path}
     try:
         exec(compile(selection.source, selection.path, "exec"), names)
@@ -60,8 +66,17 @@ def _function(selection: SourceSelection) -> Selection:
     return functions[selection.name]
 
 
+def load_selection(given: Selection | str) -> Selection:
+    """Look up a ready selection by its name, or read ``FILE.py:FUNCTION``."""
+    if not isinstance(given, str):
+        return given
+    return ReadySelection(given) if given in READY else SourceSelection.load(given)
+
+
 def selection_name(selection: Selection) -> str:
     """Name a selection for people."""
+    if isinstance(selection, ReadySelection):
+        return selection.name
     if isinstance(selection, SourceSelection):
         return f"{selection.path}:{selection.name}"
     return getattr(selection, "__qualname__", type(selection).__qualname__)

@@ -29,7 +29,7 @@ class Summary:
     def to_bytes(self) -> bytes:
         """Pack the sums and rows as an npz archive, which holds no code and checks itself."""
         sums = self.sums | {"file_crc": self.file_crc}
-        parts: dict[str, Columns] = {"sums": sums, "rows": self.rows}
+        parts: dict[str, dict[str, Any]] = {"sums": sums, "rows": self.rows}
         arrays = {f"{part}:{k}": v for part, each in parts.items() for k, v in each.items()}
         archive = io.BytesIO()
         sparse = any(np.size(value) > 100_000 for value in self.sums.values())

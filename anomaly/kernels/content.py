@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..arrays import Floats, Indices, Mask
 from .jit import inline, kernel
 
 
@@ -52,4 +52,24 @@ def count_in_cone(
             separation = squared_separation(eta[index], phi[index], jet_eta[jet], jet_phi[jet])
             if not (pt[index] <= min_pt or separation >= radius**2):
                 out[jet] += 1.0 if math.isfinite(pt[index] + separation) else np.nan
+    return out
+
+
+@kernel
+def in_cone(
+    starts: Indices,
+    counts: Indices,
+    pt: Floats,
+    eta: Floats,
+    phi: Floats,
+    jet_eta: Floats,
+    jet_phi: Floats,
+    radius: float,
+) -> Mask:
+    """Mark the particles that are not known to lie outside their list's cone."""
+    out = np.zeros(len(pt), np.bool_)
+    for jet in range(len(starts)):
+        for index in range(starts[jet], starts[jet] + counts[jet]):
+            separation = squared_separation(eta[index], phi[index], jet_eta[jet], jet_phi[jet])
+            out[index] = not separation >= radius**2
     return out

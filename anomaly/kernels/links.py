@@ -45,7 +45,11 @@ def group_by_jet(
 def _is_resonance(pdg_id: int) -> bool:
     """Tell heavy bosons, top quarks and new particles from partons, leptons and hadrons."""
     code = abs(pdg_id)
-    return code == 6 or 23 <= code <= 80 or 1_000_000 <= code < 9_000_000 or code >= 9_900_000
+    return (
+        code == 6
+        or 23 <= code <= 80
+        or (code >= 1_000_000 and (code < 9_000_000 or code % 1000 < 100))
+    )
 
 
 @kernel

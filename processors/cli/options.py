@@ -80,21 +80,19 @@ def reading(command: Command) -> Command:
     @click.option(
         "--select",
         multiple=True,
-        metavar="[NAME=]FILE.py:FUNCTION",
-        help="A selection of events or jets, for one dataset or class, or for all.",
+        metavar="[NAME=]SELECTION",
+        help="FILE.py:FUNCTION or a ready selection, for one dataset or class, or for all.",
     )
     @click.option("--lumi-mask", metavar="GOLDEN.json", help="Certified blocks of collision data.")
     @functools.wraps(command)
     def gathered(select: tuple[str, ...], **options: Any) -> Any:
-        from ..selections import SourceSelection
-
-        selections: dict[str | None, Any] = {}
+        selections: dict[str | None, str] = {}
         for text in select:
             named = re.fullmatch(r"([^=/]+)=(.+)", text)
             name, reference = named.groups() if named else (None, text)
             if name in selections:
                 raise InputError(f"--select is given twice for {name or 'all datasets'}. Keep one.")
-            selections[name] = SourceSelection.load(reference)
+            selections[name] = reference
         return command(**options, selection=selections)
 
     return gathered

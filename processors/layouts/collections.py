@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from anomaly.arrays import Columns, Floats, Indices, Mask
+from anomaly.columnar import DIRECTION
 from anomaly.jets import Ragged, floats
 from anomaly.kernels.links import hard_particles
 from anomaly.pileup import Density
@@ -29,7 +30,7 @@ def indices(values: NDArray[Any]) -> Indices:
 
 
 def _directions(branches: Branches, source: Source) -> Columns:
-    names = {"pt": source.pt, "eta": source.eta, "phi": source.phi}
+    names = {"pt": source.pt, "eta": source.eta, "phi": source.phi} | source.extra
     return {key: single(branches.flat(name, like=source.pt)) for key, name in names.items()}
 
 
@@ -106,11 +107,7 @@ def read_deposits(branches: Branches, layout: Layout) -> Ragged:
             # Delphes lists some muons as towers, with no energy in either calorimeter.
             keep &= branches.flat(source.em) + branches.flat(source.had) != 0
         parts.append(_lists(branches.counts(source.pt), deposit_columns(branches, source), keep))
-    if len(parts) == 1:
-        return parts[0]
-    by_event = np.argsort(np.concatenate([part.owners() for part in parts]), kind="stable")
-    columns = {k: np.concatenate([part[k] for part in parts])[by_event] for k in parts[0].columns}
-    return Ragged.from_counts(np.sum([part.counts for part in parts], axis=0), **columns)
+    return parts[0] if len(parts) == 1 else Ragged.join(parts, [*DIRECTION, "hadFraction"])
 
 
 def read_tracks(branches: Branches, layout: Layout, *, extras: bool) -> Ragged:
@@ -144,6 +141,18 @@ def read_truth(branches: Branches, layout: Layout) -> Ragged | None:
         )
         keep &= hard_particles(counts, floats(columns["pt"]), columns["pdgId"], *ancestry)
     return _lists(counts, columns, keep)
+
+
+def read_leptons(branches: Branches, layout: Layout) -> dict[str, Ragged]:
+    """Return those of the ``Electron`` and ``Muon`` collections that the file has."""
+    found = {}
+    for name, source in [("Electron", layout.electrons), ("Muon", layout.muons)]:
+        if source and source.usable(branches):
+            charge = branches.flat(source.charge, like=source.pt)
+            columns = _directions(branches, source) | {"charge": charge}
+            keep = _passing(branches, source, layout.event)
+            found[name] = _lists(branches.counts(source.pt), columns, keep)
+    return found
 
 
 def read_density(branches: Branches, layout: Layout) -> Density | None:

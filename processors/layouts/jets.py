@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from anomaly.arrays import Floats
+from anomaly.arrays import Floats, Mask
 from anomaly.clustering import FoundJets, find_jets
 from anomaly.jets import JetDefinition, Ragged, floats
 from anomaly.kernels.links import group_by_jet
@@ -12,12 +12,16 @@ from ..errors import FileError
 from .branches import Branches
 from .collections import deposit_columns, indices, read_density, read_deposits, single
 from .model import GivenJets, Layout
+from .seeds import with_seeded
 
 
 def read_jets(
-    branches: Branches, layout: Layout, definition: JetDefinition
-) -> tuple[FoundJets, Floats]:
-    """Return the jets that pass the cuts, hardest first in each event, and each event's rho."""
+    branches: Branches, layout: Layout, definition: JetDefinition, tracks: Ragged
+) -> tuple[FoundJets, Mask, Floats]:
+    """Return the jets that pass the cuts, hardest first in each event.
+
+    Also return which of them a track seeded, and each event's rho.
+    """
     density = read_density(branches, layout)
     if layout.jets:
         jets = _given_jets(branches, layout, layout.jets, definition)
@@ -29,12 +33,18 @@ def read_jets(
         jets = FoundJets(found.event, pt, eta, phi, mass, found.constituents)
         jets = jets.select(definition.accepts(pt, eta))
 
+    clustered = len(jets.event)
+    if definition.track_seeds:
+        jets = with_seeded(jets, branches, layout, definition, tracks)
+    seeded = np.arange(len(jets.event)) >= clustered
+
     # A jet of unknown pT may be the hardest, so no other takes its place as the leading one.
     hardness = np.nan_to_num(jets.pt, nan=np.inf)
-    if ((hardness[1:] > hardness[:-1]) & (np.diff(jets.event) == 0)).any():
-        jets = jets.select(np.lexsort((-hardness, jets.event)))
+    if seeded.any() or ((hardness[1:] > hardness[:-1]) & (np.diff(jets.event) == 0)).any():
+        order = np.lexsort((-hardness, jets.event))
+        jets, seeded = jets.select(order), seeded[order]
     rho = density.central() if density else np.full(branches.events, np.nan)
-    return jets, floats(single(rho))
+    return jets, seeded, floats(single(rho))
 
 
 def _given_jets(

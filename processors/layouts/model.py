@@ -31,13 +31,14 @@ class Cut(Model):
 
 
 class Source(Model):
-    """A collection of particles."""
+    """A collection of particles. ``extra`` columns are read along, under their keys."""
 
     pt: Branch
     eta: Branch
     phi: Branch
     needs: list[Branch] = []
     keep: list[Cut] = []
+    extra: dict[str, Branch] = {}
 
     def cuts(self, present: Container[str]) -> list[Cut]:
         """Return the cuts that apply to a file with these branches."""
@@ -90,6 +91,16 @@ class Tracks(Source):
     centimetres: float = Field(1.0, gt=0)
 
 
+class Leptons(Source):
+    """Identified leptons, the tags of the ready selections."""
+
+    charge: Branch
+
+    def required(self, present: Container[str]) -> list[str]:
+        """Return the branches that a file must have."""
+        return [*super().required(present), self.charge]
+
+
 class Truth(Source):
     """Generated particles. With ``mother`` and ``status``, only the hard ones are taken."""
 
@@ -127,6 +138,8 @@ class Event(Model):
     rho_edges: Branch | None = None
     vertex_z: Branch | None = None
     vertex_index: Branch | None = None
+    met_pt: Branch | None = None
+    met_phi: Branch | None = None
 
 
 class Layout(Model):
@@ -140,6 +153,8 @@ class Layout(Model):
     deposits: list[Deposits] = Field(min_length=1)
     tracks: list[Tracks] = Field(min_length=1)
     truth: Truth | None = None
+    electrons: Leptons | None = None
+    muons: Leptons | None = None
 
     @model_validator(mode="after")
     def _check_links(self) -> Self:
@@ -163,10 +178,17 @@ class Layout(Model):
         """Return the required branches that a file lacks."""
         return [name for name in self.required(present) if name not in present]
 
-    def used(self, present: Container[str], *, truth: bool) -> set[str]:
-        """Return every branch of a file that may be read."""
-        parts = [self.event, self.jets, *self.deposits, self.track_source(present)]
-        names = _strings([part.model_dump() for part in [*parts, truth and self.truth] if part])
+    def used(self, present: Container[str], *, everything: bool) -> set[str]:
+        """Return the branches that jets need; with ``everything``, truth and leptons too."""
+        parts: list[Model | None] = [
+            self.event,
+            self.jets,
+            *self.deposits,
+            self.track_source(present),
+        ]
+        if everything:
+            parts += [self.truth, self.electrons, self.muons]
+        names = _strings([part.model_dump() for part in parts if part])
         return {name for name in names if name in present}
 
 

@@ -79,6 +79,12 @@ class Folder:
             if (self.path / name).exists() and not (name in ours or (earlier and name == RECORD)):
                 raise InputError(f"{self.path} holds other files, such as {name}. {_OVERWRITE}")
 
+    def check_not_fewer(self, events: int) -> None:
+        """Refuse to replace simulated events by fewer of them."""
+        earlier = (read_record(self.path) or {}).get("datasets", {})
+        if not self._overwrite and sum(each["events"] for each in earlier.values()) > events:
+            raise InputError(f"{self.path} holds more events than are asked for. {_OVERWRITE}")
+
     def _continues(self, earlier: dict[str, Any]) -> bool:
         now = self._identity
         return all(earlier[key] == now[key] for key in ("command", "settings")) and all(

@@ -84,8 +84,8 @@ def caveats(datasets: Mapping[str, Mapping[str, Any]]) -> Iterable[str]:
         )
 
 
-def show_skim(datasets: Mapping[str, Mapping[str, Any]]) -> None:
-    """Print what a skim read and kept."""
+def show_kept(datasets: Mapping[str, Mapping[str, Any]]) -> None:
+    """Print what a skim or a simulation kept."""
     keys = ("events", "kept_events", "jets")
     rows = [[name, *(f"{about[key]:,}" for key in keys)] for name, about in datasets.items()]
-    show(tables.Table("Skimmed", ["", "events read", "events kept", "jets"], rows))
+    show(tables.Table("Written", ["", "events", "events kept", "jets"], rows))

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from coffea.processor.executor import WorkItem
-from dask.system import CPU_COUNT
 
 from anomaly.errors import InputError, suggest
 
@@ -21,12 +20,11 @@ from ..version import code_version
 from .chunks import run_chunks
 from .options import Running
 from .plan import Listed, Surveyed, drop_copies, survey
-from .pool import Failure, Pool
+from .pool import Failure, Pool, default_workers
 from .store import Store, key_of
 
 # Below this a local cluster takes longer to start than it saves.
 _CLUSTER_BYTES = 1_000_000_000
-_MAX_DEFAULT_WORKERS = 16
 _FEW_FILES = 32
 _FAILURES_SHOWN = 10
 
@@ -49,6 +47,10 @@ class Ledger:
     reused: int = 0
     failed: list[dict[str, str]] = field(default_factory=list)
     dropped: list[dict[str, str]] = field(default_factory=list)
+
+    def fail(self, dataset: str, file: str, failure: Failure) -> None:
+        """Note a file that is left out."""
+        self.failed.append({"dataset": dataset, "file": file, "reason": failure.reason})
 
     def record(self) -> dict[str, Any]:
         """Return the ledger's part of run.json."""
@@ -105,7 +107,7 @@ class Job:
         workers = self.running.workers
         if workers is None:
             size = sum(_stored_size(each.path) for each in self.listed)
-            workers = min(CPU_COUNT, _MAX_DEFAULT_WORKERS) if size > _CLUSTER_BYTES else 1
+            workers = default_workers() if size > _CLUSTER_BYTES else 1
         return Pool(self.running, workers)
 
     def plan(self, pool: Pool) -> None:
@@ -121,7 +123,7 @@ class Job:
         files = []
         for index, listed in enumerate(self.listed):
             if isinstance(found[index], Failure):
-                self._fail(listed.dataset, listed.path, found[index])
+                self.ledger.fail(listed.dataset, listed.path, found[index])
             else:
                 files.append(found[index])
         if self.ledger.failed and not (self.running.skip_bad_files and files):
@@ -166,7 +168,7 @@ class Job:
                 failures |= self._compute(pool, store, chunks)
         for file in self.files:
             if file in failures:
-                self._fail(file.dataset, file.path, failures[file])
+                self.ledger.fail(file.dataset, file.path, failures[file])
         self.files = [file for file in self.files if file not in failures]
         self.chunks = [chunk for chunk in self.chunks if chunk.file not in failures]
         if failures and not (self.running.skip_bad_files and self.files):
@@ -202,9 +204,6 @@ class Job:
             receive=receive,
         )
         return failures
-
-    def _fail(self, dataset: str, path: str, failure: Failure) -> None:
-        self.ledger.failed.append({"dataset": dataset, "file": path, "reason": failure.reason})
 
     def summaries(self, store: Store) -> Iterator[tuple[Planned, Summary]]:
         """Yield the summaries in the order of the plan, and add up each dataset's ``sums``."""

@@ -59,7 +59,7 @@ def survey(
     """Open a file, and check that it can give the wanted jets."""
     with open_table(listed.path, listed.tree) as table:
         layout, definition = choose_layout(table.branches, table.title, wanted, layout)
-        branches = [table.branches[name] for name in layout.used(table.branches, truth=truth)]
+        branches = [table.branches[name] for name in layout.used(table.branches, everything=truth)]
         return Surveyed(
             *(listed.dataset, listed.path, table.tree, table.format, table.entries),
             size=table.size_of(branches),

@@ -73,15 +73,16 @@ class Pool(ExitStack):
         what: str,
         *,
         light: bool = False,
+        warm_up: bool = True,
     ) -> Iterator[tuple[int, Any]]:
         """Yield each item's index and result, in any order.
 
-        ``light`` work is not worth starting a local cluster for.
+        ``light`` work is not worth starting a local cluster for. To ``warm_up`` is to run
+        one task here first, which compiles the kernels once for all local workers.
         """
         here = 0
         if self.running.is_local:
-            # Even beside a cluster, one task runs here, to compile the kernels once for all.
-            here = len(items) if light or self._local_workers == 1 else min(1, len(items))
+            here = len(items) if light or self._local_workers == 1 else min(warm_up, len(items))
         results = itertools.chain(
             ((index, attempt(function, items[index], code_version())) for index in range(here)),
             self._on_dask(function, items, first=here),
@@ -199,6 +200,13 @@ def _submit(client: Any, task: Any, items: dict[str, Any]) -> Any:
     return items and client.map(
         lambda run, item: run(cloudpickle.loads(item)), [task] * len(items), packed, key=[*items]
     )
+
+
+def default_workers() -> int:
+    """Return the cores that this process may use, but not all of a large shared machine."""
+    from dask.system import CPU_COUNT
+
+    return min(CPU_COUNT, 16)
 
 
 def local_cluster(workers: int) -> Any:

@@ -1,0 +1,1 @@
+"""Pythia 8 and Delphes, driven in seeded batches."""

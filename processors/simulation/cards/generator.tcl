@@ -1,0 +1,5 @@
+# No detector: the generated particles, for the pile-up library and for checking a card.
+set ExecutionPath TreeWriter
+module TreeWriter TreeWriter {
+  set Branch {Delphes/stableParticles Particle GenParticle}
+}
