@@ -50,7 +50,7 @@ def count_in_cone(
     for jet in range(len(starts)):
         for index in range(starts[jet], starts[jet] + counts[jet]):
             separation = squared_separation(eta[index], phi[index], jet_eta[jet], jet_phi[jet])
-            if not (pt[index] <= min_pt or separation >= radius**2):
+            if not (pt[index] <= min_pt or radius**2 <= separation < math.inf):
                 out[jet] += 1.0 if math.isfinite(pt[index] + separation) else np.nan
     return out
 

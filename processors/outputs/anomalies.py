@@ -20,7 +20,7 @@ class AnomalyWriter:
     def __init__(self, path: Path, segments: Sequence[str]) -> None:
         self._path, self._segments = path, pa.array(segments)
         self._waiting: list[Any] = []
-        self._rows = 0
+        self._rows, self._started = 0, False
         self._writer: Any = None
 
     def __enter__(self) -> Self:
@@ -35,7 +35,9 @@ class AnomalyWriter:
         if not self._writer:
             words = ["dataset", "file", "segment"]
             self._writer = pq.ParquetWriter(self._path, table.schema, use_dictionary=words)
-        if count:
+        # The first table even if empty, since awkward cannot read a file with no row group.
+        if count or not self._started:
+            self._started = True
             self._waiting.append(table)
             self._rows += count
         if self._rows >= _ROW_GROUP or len(self._waiting) >= 1000:

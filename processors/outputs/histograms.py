@@ -26,7 +26,7 @@ def write_histograms(path: Path, histograms: Mapping[str, hist.Hist]) -> None:
         file.update({name: _folded(histogram) for name, histogram in histograms.items()})
 
 
-def _folded(histogram: hist.Hist) -> hist.Hist:
+def _folded(histogram: hist.Hist) -> Any:
     datasets, selections, *others = histogram.axes
     labels = [f"{dataset}/{selection}" for dataset in datasets for selection in selections]
     first = hist.axis.StrCategory(labels, name="dataset_selection", label="Dataset/selection")
@@ -39,7 +39,10 @@ def _folded(histogram: hist.Hist) -> hist.Hist:
     folded = hist.Hist(first, *plain, storage=hist.storage.Weight())
     view: Any = histogram.view(flow=True)
     folded.view(flow=True)[:-1] = view.reshape(len(labels), *view.shape[2:])
-    return folded
+    writable = uproot.to_writable(folded)
+    for letter, axis in zip("XYZ", folded.axes, strict=False):
+        writable.member(f"f{letter}axis").members["fName"] = axis.name
+    return writable
 
 
 def load_histograms(path: str | Path) -> dict[str, hist.Hist]:

@@ -82,5 +82,6 @@ class Store(ExitStack):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def delete(self) -> None:
-        """Delete the store."""
-        shutil.rmtree(self.folder)
+        """Delete the store, when it is left."""
+        self.keep_only(())
+        self._made = self._made or [self.folder]
