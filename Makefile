@@ -39,7 +39,7 @@ test-simulation: $(VENV)/installed simulation
 
 # Needs root, for namespaces and a chroot.
 test-cluster: wheel
-	condor/local-pool $(wildcard dist/*.whl) tests/cluster
+	PYTHON=$(BIN)/python condor/local-pool dist/*.whl tests/cluster
 
 bench: $(VENV)/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'

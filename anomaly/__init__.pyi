@@ -4,6 +4,7 @@ from .errors import InputError as InputError
 from .finder import Finder as Finder
 from .jets import JetDefinition as JetDefinition
 from .recipe import Recipe as Recipe
+from .variables import register_variable as register_variable
 from .variables import substructure as substructure
 
 __version__: str

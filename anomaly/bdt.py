@@ -1,13 +1,13 @@
 """A BDT: fitted by xgboost, frozen as plain arrays, and evaluated by a kernel."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, PlainSerializer, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
-from .arrays import Floats
+from .arrays import Columns, Floats
 from .kernels.forest import MIN_DEPTH, Trees, margins
 from .recipe import Boosting
 from .schema import Model
@@ -29,7 +29,7 @@ _Singles = Annotated[
 class BDT(Model):
     """Complete trees, as :mod:`anomaly.kernels.forest` takes them, and their margin's range."""
 
-    variables: list[VariableName]
+    variables: list[VariableName] = Field(max_length=255)
     features: _Features
     cuts: _Singles
     leaves: _Singles
@@ -51,17 +51,20 @@ class BDT(Model):
         return self
 
     @classmethod
-    def from_xgboost(cls, booster: Any, variables: list[str], depth: int) -> Self:
-        """Freeze a booster's trees. Its base score is left out."""
+    def from_xgboost(cls, booster: Any, variables: list[str], depth: int) -> list[Self]:
+        """Freeze a booster's trees, as one BDT for each of its outputs, less the base score."""
         fitted = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
         heaps = [_complete(tree, max(depth, MIN_DEPTH)) for tree in fitted["trees"]]
         features, cuts, leaves = map(np.array, zip(*heaps, strict=True))
-        return cls(variables=variables, features=features, cuts=cuts, leaves=leaves)
+        outputs = np.array(fitted["tree_info"])
+        return [
+            cls(variables=variables, features=features[own], cuts=cuts[own], leaves=leaves[own])
+            for own in (outputs == output for output in np.unique(outputs))
+        ]
 
     def margin(self, values: Mapping[str, Floats]) -> Floats:
         """Return the sum of the trees."""
-        trees = Trees(self.features, self.cuts, self.leaves)
-        return margins(trees, [values[name] for name in self.variables]).astype(np.float64)
+        return margins_of([self], values)[0]
 
     def response(self, values: Mapping[str, Floats]) -> Floats:
         """Return the margin, scaled so that the training jets span 0 to 1."""
@@ -83,27 +86,51 @@ def _complete(tree: dict[str, Any], depth: int) -> tuple[list[int], list[float],
     )
 
 
-def fit_bdt(values: dict[str, Floats], is_signal: Any, weights: Floats, boosting: Boosting) -> BDT:
-    """Fit a BDT with the two classes weighted equally, by the weights' absolute values."""
+def margins_of(bdts: Sequence[BDT], values: Mapping[str, Floats]) -> list[Floats]:
+    """Return the sums of the trees of some BDTs that share their variables."""
+    forests = [Trees(bdt.features, bdt.cuts, bdt.leaves) for bdt in bdts]
+    return margins(forests, [values[name] for name in bdts[0].variables])
+
+
+def boost(
+    classes: Sequence[Columns],
+    totals: Sequence[float],
+    variables: list[str],
+    boosting: Boosting,
+    *,
+    threads: int,
+    softmax: bool = False,
+) -> list[BDT]:
+    """Fit one BDT for the second of two classes, or with ``softmax`` one for each class.
+
+    The absolute weights of each class are scaled to its share of the ``totals``. The
+    trees depend on the number of ``threads``, which so must not follow the machine.
+    """
     import xgboost
 
-    weights = np.abs(weights)
-    for side in (is_signal, ~is_signal):
-        weights[side] *= len(weights) / 2 / weights[side].sum()
-    # One thread, since the order of xgboost's sums, and so the trees, depends on their number.
-    data = xgboost.DMatrix(
-        np.column_stack([*values.values()]), is_signal, weight=weights, nthread=1
+    sizes = [len(each["weight"]) for each in classes]
+    weights = np.concatenate(
+        [
+            np.abs(c["weight"]) * t / np.abs(c["weight"]).sum()
+            for c, t in zip(classes, totals, strict=True)
+        ]
     )
+    inputs = np.empty((len(weights), len(variables)), np.float32)
+    for column, name in zip(inputs.T, variables, strict=True):
+        column[:] = np.concatenate([each[name] for each in classes])
+    shared = {"nthread": threads, "max_bin": 64 if softmax else 256}
+    labels = np.repeat(np.arange(len(classes)), sizes)
+    data = xgboost.QuantileDMatrix(inputs, labels, weight=weights / weights.mean(), **shared)
+    objective = {"objective": "multi:softprob", "num_class": len(classes)}
     settings = {
-        "objective": "binary:logistic",
+        **shared,
+        **(objective if softmax else {"objective": "binary:logistic"}),
         "base_score": 0.5,
         "max_depth": boosting.depth,
         "learning_rate": boosting.learning_rate,
         "min_child_weight": boosting.min_node_share * len(weights),
-        "nthread": 1,
+        "colsample_bytree": boosting.column_share,
     }
-    booster = xgboost.train(settings, data, boosting.trees)
-    bdt = BDT.from_xgboost(booster, list(values), boosting.depth)
-    margin = bdt.margin(values)
-    low, high = float(margin.min()), float(margin.max())
-    return bdt.model_copy(update={"low": low, "high": high if high > low else low + 1})
+    return BDT.from_xgboost(
+        xgboost.train(settings, data, boosting.trees), variables, boosting.depth
+    )

@@ -1,8 +1,9 @@
 """Control samples as histograms over the table, which add up and never grow."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +17,7 @@ CONDITIONS = ("rho", "n_constituents")
 
 @dataclass(frozen=True)
 class Tally:
-    """One half of a control sample: its jets, and their weights in each cell."""
+    """Some control jets: their number, and their weights in each cell."""
 
     jets: int
     weight: Floats
@@ -28,49 +29,75 @@ class Tally:
         sums = (np.bincount(cells, each, math.prod(shape)) for each in (weights, weights**2))
         return cls(len(cells), *(each.astype(np.float64).reshape(shape) for each in sums))
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.jets + other.jets, self.weight + other.weight, self.square + other.square
-        )
-
-    def scaled(self, factor: float) -> Self:
-        """Multiply every weight."""
-        return replace(self, weight=self.weight * factor, square=self.square * factor**2)
-
     def sums(self, cells: Mask | bool = True) -> Sums:
         """Sum over some cells, or all."""
         return Sums(self.weight.sum(where=cells), self.square.sum(where=cells))
 
 
+def tail_shares(tally: Tally, rarest_first: Indices) -> Floats:
+    """Return each cell's p-value: the share in it and in rarer ones, counting one jet more."""
+    whole = tally.sums()
+    unit, shares = whole.square / whole.weight, np.empty(tally.weight.size)
+    running = np.maximum.accumulate(np.cumsum(tally.weight.ravel()[rarest_first]).clip(0))
+    shares[rarest_first] = np.minimum((running + unit) / (whole.weight + unit), 1)
+    return shares
+
+
 @dataclass(frozen=True)
 class Control:
-    """The two halves of one class's control sample."""
+    """One class's control sample. Its tallies include the halves ``ranking`` and ``held_out``."""
 
-    ranking: Tally
-    held_out: Tally
+    tallies: dict[str, Tally]
     conditions: dict[str, Moments]
 
     @classmethod
     def count(cls, cells: Indices, columns: Columns, shape: tuple[int, ...]) -> Self:
         """Histogram jets that have a ``lot``, a ``weight`` and the :data:`CONDITIONS`."""
         held_out, weights = is_held_out(columns["lot"]), columns["weight"]
+        halves = {"ranking": ~held_out, "held_out": held_out}
         return cls(
-            ranking=Tally.count(cells[~held_out], weights[~held_out], shape),
-            held_out=Tally.count(cells[held_out], weights[held_out], shape),
-            conditions={name: Moments.of(columns[name]) for name in CONDITIONS},
+            {name: Tally.count(cells[half], weights[half], shape) for name, half in halves.items()},
+            {name: Moments.of(columns[name]) for name in CONDITIONS},
         )
+
+    @property
+    def ranking(self) -> Tally:
+        """The half that fits the BDTs and ranks the cells."""
+        return self.tallies["ranking"]
+
+    @property
+    def held_out(self) -> Tally:
+        """The half that sets the thresholds."""
+        return self.tallies["held_out"]
 
     @property
     def jets(self) -> int:
         """The number of jets in both halves."""
         return self.ranking.jets + self.held_out.jets
 
-    def __add__(self, other: Self) -> Self:
-        conditions = {name: own + other.conditions[name] for name, own in self.conditions.items()}
-        return type(self)(self.ranking + other.ranking, self.held_out + other.held_out, conditions)
-
     def scaled(self, factor: float) -> Self:
         """Multiply every weight."""
-        return replace(
-            self, ranking=self.ranking.scaled(factor), held_out=self.held_out.scaled(factor)
+        tallies = {
+            name: Tally(each.jets, each.weight * factor, each.square * factor**2)
+            for name, each in self.tallies.items()
+        }
+        return replace(self, tallies=tallies)
+
+    def to_sums(self) -> dict[str, Any]:
+        """Return plain arrays. Those of two parts of a sample add up to the whole's."""
+        sums = {
+            f"{name}:{k}": v for name, each in self.tallies.items() for k, v in vars(each).items()
+        }
+        return sums | {name: np.array(astuple(each)) for name, each in self.conditions.items()}
+
+    @classmethod
+    def from_sums(cls, sums: Mapping[str, Any]) -> Self:
+        """Read what :meth:`to_sums` gave; other keys are passed over."""
+        names = [key.removesuffix(":jets") for key in sums if key.endswith(":jets")]
+        return cls(
+            {
+                n: Tally(int(sums[f"{n}:jets"]), sums[f"{n}:weight"], sums[f"{n}:square"])
+                for n in names
+            },
+            {name: Moments.from_array(sums[name]) for name in CONDITIONS},
         )

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input or usage. The message names the cause and the remedy."""
 
 
+class MissingInputError(InputError):
+    """Jets lack an optional input that a finder was trained with."""
+
+
 def suggest(unknown: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the nearest known name, or else all of them."""
     names = {name.lower(): name for name in known}

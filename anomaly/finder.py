@@ -1,6 +1,5 @@
 """The frozen finder: it decides which jets are anomalous."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -9,12 +8,13 @@ import awkward as ak
 import numpy as np
 
 from . import columnar, finder_file
-from .arrays import Mask
-from .bdt import BDT
+from .arrays import Columns, Floats, Indices, Mask
 from .cells import Grid, Location
 from .errors import InputError
-from .finder_file import Contents, ControlSummary
+from .finder_file import Contents, ControlSummary, Fit, pack, ready_finder, unpack
 from .jets import Jets
+from .oddness.grid import OddnessGrid
+from .pairwise import PairGrid
 from .probes import Probe, blank_probes, probe_jets
 from .promises import Promise, promises_of
 from .recipe import Recipe
@@ -22,6 +22,8 @@ from .variables import Measurement, measure
 
 # Processors round the last digits differently; a changed definition moves far more.
 _PROBE_TOLERANCE = {"rtol": 1e-5, "atol": 1e-9}
+# The smallest number that half precision keeps.
+_LEAST_P_VALUE = 6e-8
 
 
 class Decisions(NamedTuple):
@@ -33,48 +35,61 @@ class Decisions(NamedTuple):
     anomalous: Mask
 
 
+def grid_of(recipe: Recipe, fit: Fit) -> Grid:
+    """Return the table's axes for either kind of recipe."""
+    return (OddnessGrid if recipe.oddness else PairGrid)(recipe, fit.bdts)
+
+
 class Finder:
     """BDTs and a veto table, frozen together with the definitions that they rest on.
 
     Attributes:
         recipe: The jet definition and every other setting.
         controls: For each standard class, its sample's size and its measured rates.
-        table: True where jets are anomalous; indexed by segment, then response bins.
+        table: True in the cells where jets are anomalous.
     """
 
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
         self.recipe = contents.recipe
         self.controls = contents.controls
-        self.table = contents.unpacked_table()
-        self.table.flags.writeable = False
-        self.grid = Grid(contents.recipe, contents.bdts)
+        self.grid = grid_of(contents.recipe, contents.fit)
+        self.table: Mask = unpack(contents.table, "?", self.grid.shape)
+        ranks = len(self.recipe.classes), self.grid.rank_count
+        self._p_values = unpack(contents.p_values, "<f2", ranks)
+        self._variable_names = dict.fromkeys(self.recipe.variable_names)
 
     @classmethod
     def freeze(
         cls,
         recipe: Recipe,
-        bdts: Sequence[BDT],
-        table: Mask,
-        fitted: dict[str, int],
+        fit: Fit,
         controls: dict[str, ControlSummary],
+        table: Mask,
+        p_values: Floats,
     ) -> Self:
         """Assemble a finder, and record its answers for the probe jets."""
         draft = Contents(
             recipe=recipe,
-            fitted=fitted,
+            fit=fit,
             controls=controls,
-            table=finder_file.pack_table(table),
+            table=pack(table, "?"),
+            p_values=pack(np.maximum(p_values, _LEAST_P_VALUE), "<f2"),
             probes=blank_probes(),
-            bdts=list(bdts),
         )
         return cls(draft.model_copy(update={"probes": cls(draft)._answered_probes()}))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read a finder, and check that it answers its probe jets as it did when saved."""
-        contents, digest = finder_file.read(Path(path))
-        finder = cls(contents)
+        """Read a finder, and check that it answers its probe jets as it did when saved.
+
+        ``"paper"`` and ``"extended"`` name the ready finders, unless a file is called so.
+        """
+        contents, digest = finder_file.read(ready_finder(path) or Path(path))
+        try:
+            finder = cls(contents)
+        except (KeyError, ValueError) as error:
+            raise InputError(f"{path}: damaged: {error} {finder_file.DAMAGE_REMEDY}") from None
         finder.digest = digest
         if not finder._answers_hold():
             raise InputError(
@@ -100,18 +115,40 @@ class Finder:
     @property
     def scope(self) -> str:
         """The jets for which the promises were made, in words."""
-        jets = "leading jets" if self.recipe.training.jets == "leading" else "jets"
+        jets = "leading jets" if self.recipe.training.jets == "leading" else "all selected jets"
+        if self.recipe.oddness:
+            return (
+                f"The rates hold for {jets}, in each range of pT, |eta| and pile-up that the "
+                "control samples cover. Jets beyond those are flagged as extrapolated."
+            )
         return (
             f"The rates hold for {jets} with the control samples' spectrum. "
             "Other jets, and above all harder ones, can pass more often."
         )
 
+    def measure(self, jets: Jets) -> Measurement:
+        """Compute the variables that this finder uses."""
+        return measure(jets, self.recipe.jets, self.recipe.variables, self._variable_names)
+
     def decide(self, jets: Jets) -> Decisions:
         """Judge jets given as flat arrays."""
-        measurement = measure(jets, self.recipe.jets, self.recipe.variables)
+        measurement = self.measure(jets)
         location = self.grid.locate(measurement.values)
         judged = measurement.sound & self.recipe.jets.accepts(jets.pt, jets.eta)
         return Decisions(measurement, location, judged, judged & self.table.ravel()[location.cell])
+
+    def findings(self, decisions: Decisions, which: Indices) -> Columns:
+        """Return some jets' ``extrapolated`` flags, variables, responses and p-values."""
+        measurement, location, _, _ = decisions
+        values = {name: column[which] for name, column in measurement.values.items()}
+        ranges = [self.controls[name].ranges for name in self.recipe.classes]
+        found = {name: response[which] for name, response in location.responses.items()}
+        for name, p_values in zip(self.recipe.classes, self._p_values, strict=True):
+            found[f"p_{name}"] = p_values[location.ranks[name][which]].astype(np.float64)
+        for column in found.values():
+            column[~measurement.sound[which]] = np.nan
+        extrapolated = self.grid.extrapolated(values, location.cell[which], ranges)
+        return {"extrapolated": extrapolated, **values, **found}
 
     def score(self, jets: ak.Array) -> ak.Array:
         """Judge jets.
@@ -119,23 +156,22 @@ class Finder:
         Args:
             jets: ``[jet]`` or ``[event][jet]`` records with pt, eta, phi,
                 ``constituents`` (pt, eta, phi, hadFraction) and ``tracks`` (pt, eta, phi).
+                The extended recipe also uses ``rho``, and tracks' charge, dxy and dxyErr.
 
         Returns:
-            Records in the same lists, with ``anomalous``, ``judged``, ``segment``, the
-            variables and the responses. A jet that fails the finder's cuts, or whose
+            Records in the same lists, with ``anomalous``, ``judged``, ``segment``,
+            ``extrapolated``, the variables, the responses and, as ``p_CLASS``, the p-value
+            under each standard class. A jet that fails the finder's cuts, or whose
             input is faulty, is not judged, has no segment and is never anomalous.
         """
         return columnar.per_jet(self._score_columns, ak.Array(jets), depth=1)
 
     def _score_columns(self, jets: ak.Array) -> dict[str, Any]:
-        measurement, location, judged, anomalous = self.decide(columnar.to_jets(jets))
+        decisions = self.decide(columnar.to_jets(jets))
+        _, location, judged, anomalous = decisions
         segments = ak.Array(self.recipe.segment_names)[location.segment]
-        responses = {
-            name: np.where(measurement.sound, response, np.nan)
-            for name, response in location.responses.items()
-        }
         verdict = {"anomalous": anomalous, "judged": judged, "segment": ak.mask(segments, judged)}
-        return verdict | measurement.values | responses
+        return verdict | self.findings(decisions, np.arange(len(judged)))
 
     def _answered_probes(self) -> list[Probe]:
         probes = self.contents.probes
@@ -154,7 +190,7 @@ class Finder:
     def _answers_hold(self) -> bool:
         probes = self.contents.probes
         try:
-            now = measure(probe_jets(probes), self.recipe.jets, self.recipe.variables).values
+            now = self.measure(probe_jets(probes)).values
             stored = {k: np.array([p.variables[k] for p in probes]) for k in probes[0].variables}
             # From the stored variables, lest a last digit carry a jet across a BDT's cut.
             location = self.grid.locate(stored)

@@ -5,24 +5,26 @@ import hashlib
 import json
 import math
 import re
+import zlib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from pydantic import Field, model_validator
+from numpy.typing import NDArray
+from pydantic import Field
 
-from .arrays import Mask
 from .atomic import replacing
 from .bdt import BDT
 from .errors import InputError
 from .probes import Probe
-from .recipe import Recipe
+from .recipe import RECIPES, Recipe
 from .schema import Model, read_text
 from .statistics import Moments
 
 FORMAT = "anomaly-finder"
 VERSION = 1
 MAX_BYTES = 500_000_000
+QUANTILES = (0.001, 0.01, 0.05, 0.16, 0.5, 0.84, 0.95, 0.99, 0.999)
 DAMAGE_REMEDY = "Restore it from a copy, or train it again."
 
 
@@ -35,43 +37,48 @@ class Rate(Model):
 
 
 class ControlSummary(Model):
-    """One class's control sample, and its rate in each segment and in ``total``."""
+    """One class's control sample, the ``ranges`` that it covers, and its measured rates."""
 
     jets: int
     held_out: int
     effective_held_out: float
     conditions: dict[str, Moments]
+    ranges: dict[str, tuple[float, float]]
     rates: dict[str, Rate]
 
 
-class Contents(Model):
-    """All that a finder holds. ``fitted`` counts the jets of each class that fitted the BDTs."""
+class Fit(Model):
+    """The BDTs, how many ``jets`` of each class fitted them, and their variables' quantiles."""
 
-    recipe: Recipe
-    fitted: dict[str, int]
-    controls: dict[str, ControlSummary]
-    table: str
-    probes: list[Probe] = Field(min_length=1)
+    jets: dict[str, int]
+    quantiles: dict[str, dict[str, list[float]]]
     bdts: list[BDT]
 
-    @model_validator(mode="after")
-    def _check_against_recipe(self) -> Self:
-        if [bdt.variables for bdt in self.bdts] != [pair.variables for pair in self.recipe.bdts]:
-            raise ValueError("the BDTs are not those of the recipe.")
-        if len(base64.b64decode(self.table)) != -(-math.prod(self.recipe.table_shape) // 8):
-            raise ValueError("the table is not of the recipe's size.")
-        return self
 
-    def unpacked_table(self) -> Mask:
-        """Return the table that :func:`pack_table` packed."""
-        bits = np.frombuffer(base64.b64decode(self.table), np.uint8)
-        shape = self.recipe.table_shape
-        return np.unpackbits(bits, count=math.prod(shape)).astype(bool).reshape(shape)
+class Contents(Model):
+    """All that a finder holds. ``table`` and ``p_values`` are written by :func:`pack`."""
+
+    recipe: Recipe
+    controls: dict[str, ControlSummary]
+    table: str
+    p_values: str
+    probes: list[Probe] = Field(min_length=1)
+    fit: Fit
 
 
-def pack_table(table: Mask) -> str:
-    """Write a table as base64, one bit a cell."""
-    return base64.b64encode(np.packbits(table).tobytes()).decode()
+def pack(array: NDArray[Any], dtype: str) -> str:
+    """Write an array's bytes in C order, compressed by zlib, as base64."""
+    return base64.b64encode(zlib.compress(array.astype(dtype).tobytes())).decode()
+
+
+def unpack(text: str, dtype: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    """Return the read-only array that :func:`pack` wrote."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    try:
+        data = zlib.decompressobj().decompress(base64.b64decode(text), size + 1)
+        return np.frombuffer(data, dtype).reshape(shape)
+    except (ValueError, zlib.error):
+        raise ValueError("a table is not of the recipe's size.") from None
 
 
 def digest_of(contents: Any) -> str:
@@ -86,6 +93,12 @@ def write(contents: Contents, path: Path) -> None:
     document = {"format": FORMAT, "version": VERSION, "digest": digest_of(data), **data}
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(document, separators=(",", ":")) + "\n", encoding="utf-8")
+
+
+def ready_finder(name: str | Path) -> Path | None:
+    """Return the file of the ready finder ``name``, unless the user has a file called so."""
+    ready = {path.stem: path for path in RECIPES.glob("*.json")}
+    return None if Path(name).is_file() else ready.get(str(name))
 
 
 def is_finder(path: Path) -> bool:
@@ -113,4 +126,4 @@ def read(path: Path) -> tuple[Contents, str]:
         )
     if version != VERSION or digest != digest_of(document):
         raise InputError(f"{path}: damaged or edited: its digest does not match. {DAMAGE_REMEDY}")
-    return Contents.parse(document, f"{path}: damaged"), digest
+    return Contents.parse(document, path), digest

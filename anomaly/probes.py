@@ -17,6 +17,7 @@ class Probe(Model):
     pt: float
     eta: float
     phi: float
+    rho: float
     constituents: dict[str, list[float]]
     tracks: dict[str, list[float]]
     variables: dict[str, float] = {}
@@ -41,7 +42,8 @@ def blank_probes() -> list[Probe]:
         tracks["dxyErr"] = [0.002] * len(tracks["pt"])
         parts["hadFraction"] = random.uniform(0, 1 if index % 2 else 0.3, size)
         constituents = {name: column.round(4).tolist() for name, column in parts.items()}
-        probes.append(Probe(pt=80, eta=0.5, phi=3.14, constituents=constituents, tracks=tracks))
+        jet = {"pt": 80, "eta": 0.5, "phi": 3.14, "rho": 4.0 * index}
+        probes.append(Probe(**jet, constituents=constituents, tracks=tracks))
     return probes
 
 
@@ -57,7 +59,7 @@ def probe_jets(probes: list[Probe]) -> Jets:
         eta=floats([probe.eta for probe in probes]),
         phi=floats([probe.phi for probe in probes]),
         mass=np.zeros(len(probes)),
-        rho=np.full(len(probes), np.nan),
+        rho=floats([probe.rho for probe in probes]),
         constituents=lists([probe.constituents for probe in probes]),
         tracks=lists([probe.tracks for probe in probes]),
     )

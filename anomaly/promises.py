@@ -44,7 +44,7 @@ def promises_of(recipe: Recipe) -> list[Promise]:
         Promise(veto.against, jets, veto.segment, veto.target)
         for veto in recipe.vetoes
         if veto.against not in recipe.rates
-    ] + [Promise(name, jets, TOTAL, rate) for name, rate in recipe.rates.items()]
+    ] + [Promise(name, jets, TOTAL, rate) for name, rate in recipe.total_rates.items()]
 
 
 def check_promises(

@@ -69,8 +69,12 @@ class Sample:
         return len(self.columns["lot"])
 
     def __add__(self, other: Self) -> Self:
+        if not (self.seen and other.seen):
+            return self if self.seen else other
         joined = {
             name: np.concatenate([column, other.columns[name]])
             for name, column in self.columns.items()
+            # A variable that one file's jets lack is missing for the whole sample.
+            if name in other.columns
         }
         return replace(self.draw(joined, self.limit), seen=self.seen + other.seen)

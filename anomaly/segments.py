@@ -18,11 +18,15 @@ VariableName = Annotated[str, AfterValidator(known_variable)]
 
 
 class Segment(Model):
-    """The jets with every variable ``at_least`` one bound and ``below`` another."""
+    """The jets with every variable ``at_least`` one bound and ``below`` another.
+
+    A segment that ``overrides`` takes its jets from the others.
+    """
 
     name: str = Field(pattern=r"^\w[\w+.-]*$")
     at_least: dict[VariableName, float] = {}
     below: dict[VariableName, float] = {}
+    overrides: bool = False
 
     def holds(self, point: Mapping[str, float]) -> bool:
         """Tell whether a jet with these values lies in the segment."""
@@ -62,6 +66,7 @@ class Segmentation:
 
 def _only_holder(segments: Sequence[Segment], point: Mapping[str, float]) -> int:
     holders = [index for index, segment in enumerate(segments) if segment.holds(point)]
+    holders = [index for index in holders if segments[index].overrides] or holders
     if len(holders) != 1:
         where = ", ".join(f"{name} = {value:g}" for name, value in point.items())
         names = " and ".join(segments[index].name for index in holders) or "no segment"

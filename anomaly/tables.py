@@ -79,7 +79,7 @@ def finder_tables(finder: "Finder") -> list[Table]:
     controls, samples, promises = finder.controls, [], []
     for name, control in controls.items():
         means = (control.conditions[key].mean for key in ("rho", "n_constituents"))
-        counts = finder.contents.fitted[name], control.held_out, round(control.effective_held_out)
+        counts = finder.contents.fit.jets[name], control.held_out, round(control.effective_held_out)
         figures = ("unknown" if mean is None else f"{mean:.1f}" for mean in means)
         samples.append([name, *(f"{count:,}" for count in counts), *figures])
     for against, _, segment, target in finder.promises:
@@ -91,5 +91,5 @@ def finder_tables(finder: "Finder") -> list[Table]:
     return [
         Table("Control jets", sizes, samples),
         Table("Promises", ["", "segment", "target, %", "held out, %"], promises),
-        Table("Held-out jets that pass, %", ["", *finder.recipe.segment_names, TOTAL], rates),
+        Table("Held-out jets that pass, %", ["", *control.rates], rates),
     ]

@@ -1,22 +1,25 @@
 """From control samples to a finder."""
 
-from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import logging
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from .arrays import Columns, Mask
-from .bdt import BDT, fit_bdt
 from .cells import Grid
 from .controls import Control
 from .errors import InputError
-from .finder import Finder
-from .finder_file import ControlSummary, Rate
-from .recipe import Pair, Recipe
+from .finder import Finder, grid_of
+from .finder_file import QUANTILES, ControlSummary, Fit, Rate
+from .oddness.fitting import fit_oddness
+from .pairwise import fit_pairs
+from .recipe import Recipe
 from .sample import Sample, is_held_out
 from .segments import TOTAL
 from .statistics import Sums, effective_count, share
-from .vetoes import check_size, set_vetoes
+from .vetoes import check_size
+
+log = logging.getLogger(__name__)
 
 
 def require_classes(recipe: Recipe, present: Collection[str]) -> None:
@@ -32,64 +35,68 @@ def require_classes(recipe: Recipe, present: Collection[str]) -> None:
 def train(recipe: Recipe, samples: Mapping[str, Sample]) -> Finder:
     """Fit the BDTs on one half of each class's jets, and set the vetoes on the other."""
     require_classes(recipe, samples)
-    halves = {}
+    recipe = recipe.settled(samples, set.intersection(*(set(s.columns) for s in samples.values())))
+    if recipe.missing:
+        log.warning("The input lacks what %s need; they are not used.", ", ".join(recipe.missing))
+    whole, halves = {}, {}
     for name in recipe.classes:
-        columns = samples[name].columns
+        sample = samples[name]
+        columns = whole[name] = _rows(
+            sample.columns, ~sample.columns["seeded"] | recipe.jets.track_seeds
+        )
         held_out = is_held_out(columns["lot"])
         weights = columns["weight"][held_out]
         # Before the fit, so that a refusal is quick.
         sums = Sums(weights.sum(), np.square(weights).sum())
-        capped = samples[name].seen > len(held_out)
-        check_size(recipe, name, len(held_out), sums, capped=capped)
-        halves[name] = {key: column[~held_out] for key, column in columns.items()}
-
-    with ThreadPoolExecutor() as pool:
-        bdts = list(pool.map(lambda pair: _fit_pair(recipe, pair, halves), recipe.bdts))
-    grid = Grid(recipe, bdts)
-    controls = {
-        name: Control.count(grid.locate(sample.columns).cell, sample.columns, recipe.table_shape)
-        for name, sample in samples.items()
-    }
-    fitted = {name: len(half["lot"]) for name, half in halves.items()}
-    return calibrate(recipe, bdts, fitted, controls)
-
-
-def _fit_pair(recipe: Recipe, pair: Pair, halves: Mapping[str, Columns]) -> BDT:
-    for name in (pair.signal, pair.background):
+        check_size(recipe, name, len(held_out), sums, capped=sample.seen > len(sample))
+        halves[name] = _rows(columns, ~held_out)
         if not halves[name]["weight"].any():
             raise InputError(f"The {name} control sample has no jet to fit on. Add events.")
-    signal, background = halves[pair.signal], halves[pair.background]
-    joined = {key: np.concatenate([signal[key], background[key]]) for key in signal}
-    is_signal = np.arange(len(joined["lot"])) < len(signal["lot"])
-    values = {name: joined[name] for name in pair.variables}
-    return fit_bdt(values, is_signal, joined["weight"], recipe.boosting)
+
+    fit = Fit(
+        jets={name: len(half["lot"]) for name, half in halves.items()},
+        quantiles={name: _quantiles(half, recipe.variable_names) for name, half in halves.items()},
+        bdts=(fit_oddness if recipe.oddness else fit_pairs)(recipe, halves),
+    )
+    grid = grid_of(recipe, fit)
+    return calibrate(recipe, fit, {name: grid.count(name, each) for name, each in whole.items()})
 
 
-def calibrate(
-    recipe: Recipe, bdts: Sequence[BDT], fitted: dict[str, int], controls: Mapping[str, Control]
-) -> Finder:
+def _rows(columns: Columns, which: Mask) -> Columns:
+    return columns if which.all() else {name: column[which] for name, column in columns.items()}
+
+
+def _quantiles(columns: Columns, names: list[str]) -> dict[str, list[float]]:
+    options = {"weights": np.abs(columns["weight"]), "method": "inverted_cdf"}
+    return {
+        name: [float(f"{x:.4g}") for x in np.quantile(columns[name], QUANTILES, **options)]  # type: ignore[call-overload]
+        for name in names
+    }
+
+
+def calibrate(recipe: Recipe, fit: Fit, controls: Mapping[str, Control]) -> Finder:
     """Set the vetoes for BDTs that are already fitted."""
     require_classes(recipe, controls)
-    table = set_vetoes(recipe, controls)
-    summaries = {name: _summarise(recipe, controls[name], table) for name in recipe.classes}
-    return Finder.freeze(recipe, bdts, table, fitted, summaries)
+    for name in recipe.classes:
+        check_size(recipe, name, controls[name].jets, controls[name].held_out.sums())
+    grid = grid_of(recipe, fit)
+    table = grid.table(controls)
+    summaries = {name: _summarise(grid, controls[name], table) for name in recipe.classes}
+    p_values = np.array([grid.p_values(controls[name]) for name in recipe.classes])
+    return Finder.freeze(recipe, fit, summaries, table, p_values)
 
 
-def _summarise(recipe: Recipe, control: Control, table: Mask) -> ControlSummary:
-    held_out = control.held_out
+def _summarise(grid: Grid, control: Control, table: Mask) -> ControlSummary:
+    held_out, rates = control.held_out, {}
     whole = held_out.sums()
-    segment_of_cell = np.arange(len(table)).reshape(-1, *[1] * (table.ndim - 1))
-    passing = {
-        name: table & (segment_of_cell == index) for index, name in enumerate(recipe.segment_names)
-    }
-    rates = {}
-    for name, cells in (passing | {TOTAL: table}).items():
-        rate, low, high = map(float, share(held_out.sums(cells), whole))
+    for name, cells in (grid.parts() | {TOTAL: table}).items():
+        rate, low, high = map(float, share(held_out.sums(table & cells), whole))
         rates[name] = Rate(rate=rate, low=low, high=high)
     return ControlSummary(
         jets=control.jets,
         held_out=held_out.jets,
         effective_held_out=float(effective_count(whole)),
         conditions=control.conditions,
+        ranges=grid.ranges(control),
         rates=rates,
     )

@@ -26,7 +26,7 @@ def check_size(
 ) -> None:
     """Refuse a sample of ``jets`` jets that cannot show the class's smallest target."""
     targets = [veto.target for veto in recipe.vetoes if veto.against == name]
-    rate = recipe.rates.get(name, min(targets, default=0.5))
+    rate = recipe.total_rates.get(name, min(targets, default=0.5))
     needed = count_to_show(rate, recipe.table.confidence)
     effective = float(effective_count(held_out))
     if effective < needed:
@@ -84,9 +84,7 @@ def _vetoed(order: Indices, held_out: Tally, rate: float, confidence: float) -> 
 
 def set_vetoes(recipe: Recipe, controls: Mapping[str, Control]) -> Mask:
     """Return the table: true in the cells where a jet is anomalous."""
-    for name, control in controls.items():
-        check_size(recipe, name, control.jets, control.held_out.sums())
-    table = np.ones(recipe.table_shape, bool)
+    table = np.ones(controls[recipe.classes[0]].ranking.weight.shape, bool)
     smoothing, confidence = recipe.table.smoothing, recipe.table.confidence
 
     # Classes with a total rate go last, tightest first, to spend it on what is still open.

@@ -9,13 +9,15 @@ import awkward as ak
 import numpy as np
 from coffea.processor import ProcessorABC
 
-from anomaly.errors import InputError
+from anomaly.errors import InputError, MissingInputError
 from anomaly.jets import JetDefinition
 from anomaly.variables import Measurement
+from anomaly.variables.registry import PAPER_VARIABLES, REGISTERED, adopt
 
 from .errors import FileError
 from .metadata import Metadata
 from .reading import Chunk, Reader, ReadingOptions
+from .selections import function_digest
 from .summary import Summary
 
 #: The sums that every summary has, and that ``datasets`` shows in every output.
@@ -27,10 +29,17 @@ class JetProcessor(ProcessorABC):
 
     needs_truth: ClassVar[bool] = False
     joins_classes: ClassVar[bool] = False
-    track_extras: bool = False
 
-    def __init__(self, definition: JetDefinition | None, **reading: Unpack[ReadingOptions]) -> None:
+    def __init__(
+        self,
+        definition: JetDefinition | None,
+        variables: list[str] | None = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> None:
         self.definition = definition
+        # Only variables beyond the paper's need the tracks' charges and impact parameters.
+        self._track_extras = variables is None or not set(variables) <= set(PAPER_VARIABLES)
+        self._registered = {k: v for k, v in REGISTERED.items() if k in (variables or ())}
         self.reader = Reader.from_options(reading)
 
     @abstractmethod
@@ -45,9 +54,14 @@ class JetProcessor(ProcessorABC):
     def present(self, chunk: Chunk, summary: Summary, file: str) -> dict[str, Any]:
         """Turn a summary into an output that coffea can add up."""
 
+    def code_key(self) -> list[str]:
+        """Return hashes of the users' variables, whose code may change between runs."""
+        return [function_digest(group.compute.args[1]) for group in self._registered.values()]  # type: ignore[attr-defined]
+
     def read(self, events: ak.Array) -> Chunk:
         """Make a chunk's selected jets."""
-        return self.reader.read(events, self.definition, track_extras=self.track_extras)
+        adopt(self._registered)
+        return self.reader.read(events, self.definition, track_extras=self._track_extras)
 
     def process(self, events: ak.Array) -> dict[str, Any]:
         """Process one chunk of NanoEvents."""
@@ -56,7 +70,7 @@ class JetProcessor(ProcessorABC):
         try:
             chunk = self.read(events)
             summary = self.summarise(chunk)
-        except FileError as error:
+        except (FileError, MissingInputError) as error:
             raise InputError(f"{file or 'The events'}: {error}") from error
         span = (about.get("fileuuid"), about.get("treename"), chunk.first_entry, len(events), file)
         return self.present(chunk, summary, file) | {

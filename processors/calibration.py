@@ -1,17 +1,13 @@
 """The processor that sets a finder's vetoes anew, on control samples of any size."""
 
-import functools
-import operator
 from collections.abc import Mapping
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
+from coffea.processor import accumulate
 
-from anomaly.controls import CONDITIONS, Control, Tally
+from anomaly.controls import Control
 from anomaly.finder import Finder
-from anomaly.statistics import Moments
 from anomaly.training import calibrate
 
 from .base import JetProcessor, count
@@ -19,8 +15,6 @@ from .controls import class_scales, control_jets
 from .metadata import Metadata
 from .reading import Chunk, ReadingOptions
 from .summary import Summary
-
-_HALVES = ("ranking", "held_out")
 
 
 class CalibrationProcessor(JetProcessor):
@@ -45,7 +39,7 @@ class CalibrationProcessor(JetProcessor):
     ) -> None:
         self.finder = finder if isinstance(finder, Finder) else Finder.load(finder)
         self.recipe = self.finder.recipe.changed({"rates": dict(rates or {})})
-        super().__init__(self.recipe.jets, **reading)
+        super().__init__(self.recipe.jets, self.recipe.variable_names, **reading)
 
     def settings(self) -> dict[str, Any]:
         """Return what a summary depends on."""
@@ -53,13 +47,10 @@ class CalibrationProcessor(JetProcessor):
 
     def summarise(self, chunk: Chunk) -> Summary:
         """Histogram a chunk's control jets."""
-        columns, measurement = control_jets(chunk, self.recipe)
-        cells = self.finder.grid.locate(columns).cell
-        control = Control.count(cells, columns, self.recipe.table_shape)
-        sums = count(chunk, measurement)
-        for half in _HALVES:
-            sums |= {f"{half}:{key}": value for key, value in vars(getattr(control, half)).items()}
-        sums |= {name: np.array(astuple(each)) for name, each in control.conditions.items()}
+        columns, measurement = control_jets(chunk, self.recipe, training=False)
+        sums, name = count(chunk, measurement), chunk.metadata.class_of(chunk.dataset)
+        if name in self.recipe.classes:
+            sums |= self.finder.grid.count(name, columns).to_sums()
         return Summary(sums)
 
     def present(self, chunk: Chunk, summary: Summary, file: str) -> dict[str, Any]:
@@ -76,19 +67,8 @@ class CalibrationProcessor(JetProcessor):
         self, sums: Mapping[str, Mapping[str, Any]], metadata: Mapping[str, Metadata]
     ) -> Finder:
         """Weight each class's datasets by their cross sections, and calibrate."""
-        controls = {
-            name: functools.reduce(
-                operator.add, (_control(sums[key]).scaled(scale) for key, scale in scales.items())
-            )
-            for name, scales in class_scales(metadata, sums, self.recipe).items()
-        }
-        contents = self.finder.contents
-        return calibrate(self.recipe, contents.bdts, contents.fitted, controls)
-
-
-def _control(sums: Mapping[str, Any]) -> Control:
-    ranking, held_out = (
-        Tally(int(sums[f"{half}:jets"]), sums[f"{half}:weight"], sums[f"{half}:square"])
-        for half in _HALVES
-    )
-    return Control(ranking, held_out, {name: Moments.from_array(sums[name]) for name in CONDITIONS})
+        controls = {}
+        for name, scales in class_scales(metadata, sums, self.recipe).items():
+            parts = (Control.from_sums(sums[key]).scaled(scale) for key, scale in scales.items())
+            controls[name] = Control.from_sums(accumulate(part.to_sums() for part in parts))
+        return calibrate(self.recipe, self.finder.contents.fit, controls)

@@ -9,6 +9,7 @@ from anomaly.arrays import Columns, Mask
 from anomaly.errors import InputError
 from anomaly.jets import floats
 from anomaly.kernels.content import count_in_cone
+from anomaly.oddness.parts import padded
 from anomaly.recipe import Recipe
 from anomaly.sample import draw_lots
 from anomaly.variables import Measurement, measure
@@ -18,16 +19,25 @@ from .metadata import Metadata
 from .reading import Chunk
 
 
-def control_jets(chunk: Chunk, recipe: Recipe) -> tuple[Columns, Measurement]:
-    """Return the lot, weight, conditions and variables of the jets that stand for their class."""
+def is_standard(name: str, recipe: Recipe) -> bool:
+    """Tell whether a class is one that the recipe learns from, when it is given."""
+    return name in recipe.classes or name in recipe.optional_classes
+
+
+def control_jets(chunk: Chunk, recipe: Recipe, *, training: bool) -> tuple[Columns, Measurement]:
+    """Return the lot, weight, conditions and variables of the jets that stand for their class.
+
+    For ``training``, missing variables are left out, and oddness gets the particles too.
+    """
     name = chunk.metadata.class_of(chunk.dataset)
-    chosen = np.full(len(chunk.jets), name in recipe.classes)
+    chosen = np.full(len(chunk.jets), is_standard(name, recipe))
     if recipe.training.jets == "leading":
         chosen &= chunk.leading
     if name in recipe.training.truth:
         chosen &= _matched(chunk, recipe.training.truth[name], recipe.training.truth_radius)
     jets = chunk.jets.select(chosen)
-    measurement = measure(jets, recipe.jets, recipe.variables)
+    names = recipe.variable_names
+    measurement = measure(jets, chunk.definition, recipe.variables, names, skip_missing=training)
     columns: Columns = {
         "lot": draw_lots(jets, recipe.training.seed),
         "weight": chunk.weight[chunk.event[chosen]],
@@ -36,6 +46,9 @@ def control_jets(chunk: Chunk, recipe: Recipe) -> tuple[Columns, Measurement]:
         "n_constituents": jets.constituents.counts,
         **measurement.values,
     }
+    if training and recipe.oddness:
+        with np.errstate(invalid="ignore", over="ignore"):
+            columns |= {"pt": jets.pt, "eta": jets.eta, **padded(jets)}
     return {key: column[measurement.sound] for key, column in columns.items()}, measurement
 
 
@@ -56,7 +69,7 @@ def class_scales(
     """For each standard class, return the factor on the weights of each of its datasets."""
     classes: dict[str, dict[str, float | None]] = {}
     for dataset in sorted(counts):
-        if (name := metadata[dataset].class_of(dataset)) in recipe.classes:
+        if is_standard(name := metadata[dataset].class_of(dataset), recipe):
             scale = picobarns_per_weight(dataset, metadata[dataset], counts[dataset])
             classes.setdefault(name, {})[dataset] = scale
 

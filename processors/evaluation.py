@@ -1,6 +1,5 @@
 """The processor that applies a frozen finder."""
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import astuple
 from pathlib import Path
@@ -15,7 +14,7 @@ from anomaly.arrays import Floats
 from anomaly.finder import Decisions, Finder
 from anomaly.histograms import KINEMATICS, JetFiller, bins_of, to_hist
 from anomaly.statistics import Moments
-from anomaly.variables import VARIABLES, Variable
+from anomaly.variables import VARIABLES
 
 from .base import JetProcessor, count
 from .reading import Chunk, ReadingOptions
@@ -47,16 +46,11 @@ class EvaluationProcessor(JetProcessor):
     ) -> None:
         self.finder = finder if isinstance(finder, Finder) else Finder.load(finder)
         self.keep_anomalies = keep_anomalies
-        recipe = self.finder.recipe
-        responses = [
-            Variable(name, f"Response, {name.replace('_', ' ')}", 0, 1, recipe.table.bins)
-            for name in recipe.response_names
-        ]
-        self._quantities = [*KINEMATICS, *VARIABLES.values(), *responses]
-        self._planes = {
-            f"{a.name}__{b.name}": (a, b) for a, b in itertools.combinations(responses, 2)
-        }
-        super().__init__(recipe.jets, **reading)
+        recipe, grid = self.finder.recipe, self.finder.grid
+        variables = [VARIABLES[name] for name in recipe.variable_names]
+        self._quantities = [*KINEMATICS, *variables, *grid.responses]
+        self._planes = {f"{a.name}__{b.name}": (a, b) for a, b in grid.planes}
+        super().__init__(recipe.jets, recipe.variable_names, **reading)
 
     def settings(self) -> dict[str, Any]:
         """Return what a summary depends on."""
@@ -85,10 +79,10 @@ class EvaluationProcessor(JetProcessor):
         sizes = jets.constituents.counts[judged]
         sums["moments:n_constituents"] = np.array(astuple(Moments.of(sizes)))
 
-        if not self.keep_anomalies:
-            return Summary(sums)
-        found = {"segment": location.segment}, measurement.values, location.responses
-        return Summary(sums, jet_rows(chunk, np.flatnonzero(anomalous), *found))
+        which = np.flatnonzero(anomalous)
+        found = {"segment": location.segment[which]} | self.finder.findings(decisions, which)
+        sums["extrapolated"] = found["extrapolated"].sum()
+        return Summary(sums, jet_rows(chunk, which) | found if self.keep_anomalies else {})
 
     def _by_segment(self, chunk: Chunk, decisions: Decisions, event_weights: Floats) -> Floats:
         """Fill the three selections. An event lies in the segment of its leading jet."""

@@ -21,7 +21,7 @@ from .layouts.collections import read_tracks, read_truth
 from .layouts.jets import read_jets as read_layout_jets
 from .layouts.model import Layout
 from .metadata import Metadata
-from .selections import GoldenBlocks, Selection, load_selection, selection_digest, selection_name
+from .selections import GoldenBlocks, Selection, function_digest, load_selection, selection_name
 from .tag_and_probe import ReadySelection
 
 _IDS = {"run": np.uint32, "luminosityBlock": np.uint32, "event": np.uint64}
@@ -136,7 +136,7 @@ class Reader:
     def selection_key(self, dataset: str, metadata: Metadata) -> str:
         """Return a hash of the dataset's selection."""
         selection = self.selection_of(dataset, metadata)
-        return selection_digest(selection) if selection else ""
+        return function_digest(selection) if selection else ""
 
     def read(
         self, events: ak.Array, wanted: JetDefinition | None, *, track_extras: bool = False

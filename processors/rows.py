@@ -13,13 +13,11 @@ from anomaly.histograms import in_name_order
 from .reading import Chunk
 
 
-def jet_rows(chunk: Chunk, which: Indices, *more: Columns) -> Columns:
-    """Return where some jets come from, their momenta, and ``more`` columns of all jets."""
+def jet_rows(chunk: Chunk, which: Indices) -> Columns:
+    """Return where some jets come from, and their momenta."""
     event, jets = chunk.event[which], chunk.jets
     by_event = {"entry": chunk.first_entry + np.arange(len(chunk.weight)), **chunk.ids()}
     by_jet = {"pt": jets.pt, "eta": jets.eta, "phi": jets.phi, "mass": jets.mass, "rho": jets.rho}
-    for columns in more:
-        by_jet |= columns
     return (
         {name: column[event] for name, column in by_event.items()}
         | {"weight": chunk.weight[event], "leading": chunk.leading[which]}

@@ -82,8 +82,8 @@ def selection_name(selection: Selection) -> str:
     return getattr(selection, "__qualname__", type(selection).__qualname__)
 
 
-def selection_digest(selection: Selection) -> str:
-    """Hash a selection, so that work done with an older text of it is not reused."""
+def function_digest(selection: Selection) -> str:
+    """Hash a user's function, so that work done with an older text of it is not reused."""
     digest = hashlib.sha256(cloudpickle.dumps(selection))
     # A function in a module is serialised by its name alone.
     source = inspect.isfunction(selection) and inspect.getsourcefile(selection)

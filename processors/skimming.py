@@ -12,7 +12,6 @@ class SkimProcessor(JetProcessor):
     """Keeps every selected event, with or without jets, so that event rates stay right."""
 
     needs_truth = True
-    track_extras = True
 
     def settings(self) -> dict[str, Any]:
         """Return what a summary depends on."""

@@ -14,7 +14,7 @@ from anomaly.sample import Sample
 from anomaly.training import train
 
 from .base import JetProcessor, count
-from .controls import class_scales, control_jets
+from .controls import class_scales, control_jets, is_standard
 from .metadata import Metadata
 from .reading import Chunk, ReadingOptions
 from .summary import Summary
@@ -37,15 +37,19 @@ class TrainingProcessor(JetProcessor):
         self, recipe: Recipe | str = DEFAULT_RECIPE, **reading: Unpack[ReadingOptions]
     ) -> None:
         self.recipe = Recipe.load(recipe) if isinstance(recipe, str) else recipe
-        super().__init__(self.recipe.jets, **reading)
+        super().__init__(self.recipe.training_definition, self.recipe.variable_names, **reading)
 
     def settings(self) -> dict[str, Any]:
         """Return what a summary depends on: not the BDTs, vetoes or rates."""
-        return self.recipe.model_dump(include={"classes", "jets", "variables", "training"})
+        keys = {"classes", "optional_classes", "jets", "variables", "training"}
+        return self.recipe.model_dump(include=keys) | {
+            "names": self.recipe.variable_names,
+            "particles": bool(self.recipe.oddness),
+        }
 
     def summarise(self, chunk: Chunk) -> Summary:
         """Measure a chunk's control jets."""
-        columns, measurement = control_jets(chunk, self.recipe)
+        columns, measurement = control_jets(chunk, self.recipe, training=True)
         return Summary(count(chunk, measurement), columns)
 
     def sample(self, dataset: str, summary: Summary) -> Sample:
@@ -56,7 +60,7 @@ class TrainingProcessor(JetProcessor):
     def present(self, chunk: Chunk, summary: Summary, file: str) -> dict[str, Any]:
         """Return the chunk's part of its class's sample."""
         name = chunk.metadata.class_of(chunk.dataset)
-        if name not in self.recipe.classes:
+        if not is_standard(name, self.recipe):
             return {"samples": {}, "kinds": set()}
         sample = self.sample(chunk.dataset, summary)
         return {"samples": {name: sample}, "kinds": {chunk.definition.constituents}}

@@ -22,7 +22,7 @@ class VariablesProcessor(JetProcessor):
     has a record for each jet.
 
     Args:
-        recipe: Gives the jet definition and the variables' settings.
+        recipe: Gives the jet definition, the variables and their settings.
         keep_jets: Whether to keep the records, which grow with the input.
         reading: See :class:`ReadingOptions`.
     """
@@ -36,7 +36,7 @@ class VariablesProcessor(JetProcessor):
     ) -> None:
         self.recipe = Recipe.load(recipe) if isinstance(recipe, str) else recipe
         self.keep_jets = keep_jets
-        super().__init__(self.recipe.jets, **reading)
+        super().__init__(self.recipe.jets, self.recipe.variable_names, **reading)
 
     def settings(self) -> dict[str, Any]:
         """Return what a summary depends on."""
@@ -44,7 +44,8 @@ class VariablesProcessor(JetProcessor):
 
     def summarise(self, chunk: Chunk) -> Summary:
         """Measure and histogram a chunk's jets."""
-        measurement = measure(chunk.jets, self.recipe.jets, self.recipe.variables)
+        recipe = self.recipe
+        measurement = measure(chunk.jets, recipe.jets, recipe.variables, recipe.variable_names)
         sound = measurement.sound
         # Faulty jets go to the half of the filler that is thrown away.
         filler = JetFiller.of(chunk.leading, sound, chunk.weight[chunk.event])
@@ -52,8 +53,10 @@ class VariablesProcessor(JetProcessor):
         for name, values in measurement.values.items():
             variable = VARIABLES[name]
             sums[name] = filler.fill(bins_of(variable, values), variable.bins + 2)[..., 1, :]
-        rows = jet_rows(chunk, np.flatnonzero(sound), measurement.values) if self.keep_jets else {}
-        return Summary(sums, rows)
+        rows = {name: values[sound] for name, values in measurement.values.items()}
+        return Summary(
+            sums, jet_rows(chunk, np.flatnonzero(sound)) | rows if self.keep_jets else {}
+        )
 
     def present(self, chunk: Chunk, summary: Summary, file: str) -> dict[str, Any]:
         """Give the histograms their axes."""

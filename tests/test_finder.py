@@ -17,7 +17,7 @@ def test_frozen_trees_give_xgboosts_margins(depth):
     data = xgboost.DMatrix(x, x[:, 0] * x[:, 1] + x[:, 2] > random.normal(size=len(x)))
     settings = {"max_depth": depth, "objective": "binary:logistic", "base_score": 0.5}
     booster = xgboost.train(settings | {"min_child_weight": 15, "nthread": 1}, data, 40)
-    ours = BDT.from_xgboost(booster, names, depth).margin(dict(zip(names, x.T, strict=True)))
+    ours = BDT.from_xgboost(booster, names, depth)[0].margin(dict(zip(names, x.T, strict=True)))
     np.testing.assert_allclose(ours, booster.predict(data, output_margin=True), atol=1e-6)
 
 
@@ -33,7 +33,7 @@ def test_score_follows_the_papers_definitions(finder, real_jets):
 
     segment = np.where(theta < 0.25, np.minimum(n_tracks, 3), 4 + np.minimum(n_tracks, 4))
     assert scores.segment.to_list() == [finder.recipe.segment_names[i] for i in segment]
-    bins = [np.minimum(ak.to_numpy(scores[r]) // 0.04, 24) for r in finder.recipe.response_names]
+    bins = [np.minimum(ak.to_numpy(scores[pair.name]) // 0.04, 24) for pair in finder.recipe.bdts]
     looked_up = finder.table[(ak.to_numpy(segment), *np.array(bins, int))]
     assert np.mean(looked_up == scores.anomalous) > 0.9995
     assert 0.05 < looked_up.mean() < 0.5
@@ -69,8 +69,11 @@ def signed(document):
         (lambda d: d.pop("format"), "not a finder"),
         (lambda d: d["recipe"]["jets"].update(min_pt=30), "digest does not match"),
         (lambda d: (d["recipe"]["variables"].update(beta=2), signed(d)), "probe jets"),
-        (lambda d: (d["bdts"][0].update(low=-99), signed(d)), "probe jets"),
-        (lambda d: (d["bdts"][0]["features"][0].__setitem__(0, 77), signed(d)), "complete trees"),
+        (lambda d: (d["fit"]["bdts"][0].update(low=-99), signed(d)), "probe jets"),
+        (
+            lambda d: (d["fit"]["bdts"][0]["features"][0].__setitem__(0, 77), signed(d)),
+            "complete trees",
+        ),
         (lambda d: (d.update(table="AAAA"), signed(d)), "table is not"),
     ],
 )

@@ -212,7 +212,8 @@ def test_a_mapping_serves_a_fork(pfnano, tmp_path):
     renamed = {name.replace("JetPFCands", "MyLinks"): values for name, values in pfnano.items()}
     mapping = tmp_path / "fork.toml"
     mapping.write_text(
-        'extends = "pfnano"\n[jets]\nlink_jet = "MyLinks_jetIdx"\nlink_deposit = "MyLinks_pFCandsIdx"'
+        'extends = "pfnano"\n'
+        '[jets]\nlink_jet = "MyLinks_jetIdx"\nlink_deposit = "MyLinks_pFCandsIdx"'
     )
     assert skimmed(tmp_path, renamed, layout=mapping)["Jet_pt"] == [95]
 

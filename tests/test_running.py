@@ -197,7 +197,7 @@ def test_only_what_changed_is_computed_again(evaluate, qcd, tmp_path, suffix):
 def test_other_results_are_never_overwritten_unasked(evaluate, finder, data, tmp_path):
     evaluate()
     before = (tmp_path / "out/efficiencies.csv").read_bytes()
-    other = type(finder)(finder.contents.model_copy(update={"fitted": {}}))
+    other = type(finder)(finder.contents.model_copy(update={"probes": finder.contents.probes[:1]}))
     for change in ({"finder": other}, {"inputs": data / "part0.root"}):
         with pytest.raises(InputError, match="--overwrite"):
             evaluate(**change)

@@ -113,7 +113,7 @@ def test_a_rate_holds_on_unseen_jets_and_calibrate_gives_the_same(finder, tmp_pa
     assert np.array_equal(
         tight.table, trained(tmp_path, recipe=PAPER.changed({"rates": rates})).table
     )
-    assert np.array_equal(tight.contents.bdts[0].leaves, finder.contents.bdts[0].leaves)
+    assert np.array_equal(tight.contents.fit.bdts[0].leaves, finder.contents.fit.bdts[0].leaves)
     results = processors.evaluate(tight, DEMO / "test.json", tmp_path / "out", running=QUIET)
     for name, rate in rates.items():
         seen = total(results, "leading", name)

@@ -5,7 +5,8 @@ import pytest
 
 from anomaly import InputError, Recipe
 from anomaly.controls import Control, Tally
-from anomaly.vetoes import set_vetoes
+from anomaly.statistics import Sums
+from anomaly.vetoes import check_size, set_vetoes
 
 TARGET, TOYS = 0.02, 60
 RECIPE = Recipe.load("paper").changed(
@@ -19,7 +20,7 @@ RECIPE = Recipe.load("paper").changed(
         "table": {"bins": 60},
     }
 )
-SHAPE, HC2 = RECIPE.table_shape, RECIPE.segment_names.index("HC2")
+SHAPE, HC2 = (9, 60, 60), RECIPE.segment_names.index("HC2")
 
 
 def true_shares():
@@ -39,7 +40,8 @@ def true_rates(recipe, jets, *, signed=False, in_sample=False):
     random, rates = np.random.default_rng(jets), []
     for _ in range(TOYS):
         ranking = draw(random, jets, signed)
-        control = Control(ranking, ranking if in_sample else draw(random, jets, signed), {})
+        held_out = ranking if in_sample else draw(random, jets, signed)
+        control = Control({"ranking": ranking, "held_out": held_out}, {})
         table = set_vetoes(recipe, {"qcd": control, "tau": control})
         rates.append((true_shares() * table).sum(axis=(1, 2)))
     return np.array(rates)
@@ -77,9 +79,6 @@ def test_a_segment_that_holds_less_than_its_target_has_no_veto():
 
 
 def test_size_is_judged_by_the_effective_count():
-    random = np.random.default_rng(0)
-    plain, cells = draw(random, 200, False), np.zeros(200, int)
-    set_vetoes(RECIPE, dict.fromkeys(RECIPE.classes, Control(plain, plain, {})))
-    lumpy = Tally.count(cells, np.r_[50.0, np.ones(199)], SHAPE)
+    check_size(RECIPE, "qcd", 400, Sums(200, 200))
     with pytest.raises(InputError, match=r"qcd control sample is too small.*needs about [\d,]+"):
-        set_vetoes(RECIPE, dict.fromkeys(RECIPE.classes, Control(plain, lumpy, {})))
+        check_size(RECIPE, "qcd", 400, Sums(199 + 50, 199 + 50**2))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Floats
 from .jit import inline, kernel
 from .lanes import LANES, Lanes, Table, full, load, store, tables, where
 
@@ -25,18 +26,19 @@ class Trees(NamedTuple):
     leaves: NDArray[np.float32]
 
 
-def margins(trees: Trees, columns: list[NDArray[np.float64]]) -> NDArray[np.float32]:
-    """Sum the trees for each jet, in single precision and in order, as xgboost does."""
+def margins(forests: list[Trees], columns: list[Floats]) -> list[Floats]:
+    """Sum each forest for each jet, in single precision and in order, as xgboost does."""
     jets = len(columns[0])
     batches = -(-jets // LANES)
     inputs = np.zeros((len(columns), batches * LANES), np.float32)
     for row, column in zip(inputs, columns, strict=True):
         row[:jets] = column
-    out = np.empty((batches, LANES), np.float32)
+    out = np.empty((len(forests), batches, LANES), np.float32)
     (values,) = tables(1, len(columns), np.float32)
-    (picked,) = tables(1, trees.cuts.shape[1], np.float32)
-    _sum_trees(trees, inputs.reshape(-1, LANES), values, picked, out)
-    return out.ravel()[:jets]
+    for trees, sums in zip(forests, out, strict=True):
+        (picked,) = tables(1, trees.cuts.shape[1], np.float32)
+        _sum_trees(trees, inputs.reshape(-1, LANES), values, picked, sums)
+    return [sums.ravel()[:jets].astype(np.float64) for sums in out]
 
 
 @inline

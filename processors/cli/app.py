@@ -52,12 +52,12 @@ def demo(output: str, overwrite: bool, running: Any) -> None:
 @options.layout
 def inspect(inputs: tuple[str, ...], layout: str | None) -> None:
     """Say what files hold, or what a finder promises."""
-    from anomaly.finder_file import is_finder
+    from anomaly.finder_file import is_finder, ready_finder
 
     from ..commands.inspect import inspect
     from ..outputs import terminal
 
-    if len(inputs) == 1 and is_finder(Path(inputs[0])):
+    if len(inputs) == 1 and is_finder(ready_finder(inputs[0]) or Path(inputs[0])):
         terminal.show_finder(anomaly.Finder.load(inputs[0]))
         return
     faults = []
@@ -89,7 +89,7 @@ def skim(inputs: tuple[str, ...], output: str, config: str | None, **others: Any
 @app.command()
 @options.inputs
 @options.to_finder
-@click.option("--recipe", metavar="NAME", help="The built-in recipe to start from.")
+@click.option("--recipe", metavar="extended|paper", help="The recipe to start from.")
 @options.rates
 @options.config
 @click.option("--seed", type=int, help="Decides how jets are split.")

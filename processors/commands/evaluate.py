@@ -77,6 +77,7 @@ def _describe(job: Job, finder: Finder, lumi: float | None) -> dict[str, Any]:
     datasets = dataset_records(job)
     for name, about in datasets.items():
         seen = {key: Moments.from_array(job.sums[name][f"moments:{key}"]) for key in CONDITIONS}
+        about["anomalous_extrapolated"] = int(job.sums[name]["extrapolated"])
         about["conditions"] = compare_conditions(finder, about["class"], seen)
     return {
         "datasets": datasets,

@@ -14,6 +14,7 @@ from anomaly.sample import Sample
 from anomaly.training import require_classes
 
 from ..calibration import CalibrationProcessor
+from ..controls import is_standard
 from ..filesets import Input, resolve
 from ..metadata import Metadata
 from ..reading import ReadingOptions
@@ -88,7 +89,7 @@ def _controls(
     classes = {name: Metadata.of(name, d.metadata).class_of(name) for name, d in datasets.items()}
     require_classes(processor.recipe, list(dict.fromkeys(classes.values())))
     for name, its_class in classes.items():
-        if its_class not in processor.recipe.classes:
+        if not is_standard(its_class, processor.recipe):
             log.warning("The dataset %r is not of a standard class, so it is not used.", name)
             del datasets[name]
 

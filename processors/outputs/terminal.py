@@ -45,6 +45,8 @@ def show_finder(finder: Finder) -> None:
         f"Jets: {jets.algorithm} with R = {jets.radius:g}, of {jets.constituents}, "
         f"pT > {jets.min_pt:g} GeV, |eta| < {jets.max_eta:g}"
     )
+    if finder.recipe.missing:
+        say(f"Missing in training, and so not used: {', '.join(finder.recipe.missing)}")
     show(*tables.finder_tables(finder))
     say(f"\n{finder.scope}")
 
@@ -68,6 +70,8 @@ def caveats(datasets: Mapping[str, Mapping[str, Any]]) -> Iterable[str]:
             yield f"{name}: {about['not_finite']:,} jets were left out as not finite."
         if about["too_large"]:
             yield f"{name}: {about['too_large']:,} jets were left out for too many constituents."
+        if beyond := about["anomalous_extrapolated"]:
+            yield f"{name}: {beyond:,} anomalous jets lie beyond the calibrated range."
         for key, seen in about["conditions"].items():
             if seen["shift"] is not None:
                 shifts.append(abs(seen["shift"]))

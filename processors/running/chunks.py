@@ -10,8 +10,10 @@ from coffea.nanoevents import BaseSchema
 from coffea.processor import Runner
 from coffea.processor.executor import ExecutorBase, WorkItem
 
+from anomaly.errors import MissingInputError
+
 from ..base import JetProcessor
-from ..errors import ReadError
+from ..errors import FileError, ReadError
 from .pool import Pool
 
 
@@ -32,6 +34,8 @@ class _StreamingExecutor(ExecutorBase):
 def _pack(processor: JetProcessor, events: ak.Array) -> tuple[bytes, bytes] | Exception:
     try:
         summary = processor.summarise(processor.read(events))
+    except MissingInputError as error:
+        return FileError(str(error))
     except Exception as error:  # Returned, since the Runner would disguise it as a file's fault.
         return error
     return summary.to_bytes(), summary.file

@@ -136,7 +136,9 @@ class Job:
         }
         self.files, self.ledger.dropped = drop_copies(files, sample_of)
         self._check_lumi_mask()
-        shared = key_of(type(processor).__name__, self.settings(), code_version())
+        shared = key_of(
+            type(processor).__name__, self.settings(), processor.code_key(), code_version()
+        )
         self.chunks = [
             Planned(file, *span, self._key(shared, file, span))
             for file in self.files

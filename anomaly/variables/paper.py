@@ -1,64 +1,19 @@
-"""The jet variables of the paper's section 3.
+"""The jet variables of the paper's section 3."""
 
-Variables come in groups that share one pass over the constituents. A new one needs
-only an entry in :data:`GROUPS`: recipes, histograms and outputs follow from there.
-"""
-
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import awkward as ak
 import numpy as np
-from pydantic import Field, model_validator
 
-from . import columnar
-from .arrays import Floats, Mask
-from .errors import InputError, suggest
-from .jets import MAX_CONSTITUENTS, JetDefinition, Jets, Ragged
-from .kernels.content import count_in_cone, energy_share
-from .kernels.shapes import shapes
-from .schema import Model
+from .. import columnar
+from ..arrays import Floats
+from ..errors import InputError
+from ..jets import MAX_CONSTITUENTS, JetDefinition, Jets, Ragged
+from ..kernels.content import count_in_cone, energy_share
+from ..kernels.shapes import shapes
+from .definitions import Group, Variable, VariableSettings
 
 LAMBDA_FLOOR = -6.0
-
-
-class VariableSettings(Model):
-    """The free parameters of the variables, apart from the jet's radius."""
-
-    beta: float = Field(1.0, gt=0, le=4)
-    n_t: int = Field(5, ge=1, le=100)
-    n_f: int = Field(3, ge=1)
-    track_min_pt: float = Field(2.0, ge=0)
-    track_radius: float = Field(0.4, gt=0)
-
-    @model_validator(mode="after")
-    def _check_subjets(self) -> Self:
-        if self.n_f > self.n_t:
-            raise ValueError(f"n_f is {self.n_f}, and may be at most n_t, which is {self.n_t}.")
-        return self
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A variable's name, its histogram's axis, and the least value it can take."""
-
-    name: str
-    label: str
-    low: float
-    high: float
-    bins: int = 50
-    log: bool = False
-    minimum: float = 0.0
-
-
-@dataclass(frozen=True)
-class Group:
-    """Variables that one function computes."""
-
-    compute: Callable[[Jets, JetDefinition, VariableSettings], dict[str, Floats]]
-    variables: tuple[Variable, ...]
 
 
 def _ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -125,47 +80,6 @@ GROUPS = [
         ),
     ),
 ]
-VARIABLES = {variable.name: variable for group in GROUPS for variable in group.variables}
-
-
-def known_variable(name: str) -> str:
-    """Return ``name`` if a variable has it."""
-    if name not in VARIABLES:
-        raise ValueError(f"unknown variable {name!r}. {suggest(name, VARIABLES)}")
-    return name
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """Every variable of some jets, and the jets whose values mean nothing."""
-
-    values: dict[str, Floats]
-    not_finite: Mask
-    too_large: Mask
-
-    @property
-    def sound(self) -> Mask:
-        """The jets that can be judged."""
-        return ~(self.not_finite | self.too_large)
-
-
-def measure(jets: Jets, definition: JetDefinition, settings: VariableSettings) -> Measurement:
-    """Compute every variable. Those of a faulty jet are NaN."""
-    parts = jets.constituents
-    too_large = parts.counts > MAX_CONSTITUENTS
-    jets = replace(jets, constituents=replace(parts, counts=np.where(too_large, 0, parts.counts)))
-    values: dict[str, Floats] = {}
-    for group in GROUPS:
-        values |= group.compute(jets, definition, settings)
-
-    # Only an object that a track seeded may have no constituents.
-    finite = (parts.counts > 0) | definition.track_seeds
-    for column in (jets.pt, jets.eta, jets.phi, jets.mass, *values.values()):
-        finite &= np.isfinite(column)
-    faulty = np.flatnonzero(~finite | too_large)
-    for column in values.values():
-        column[faulty] = math.nan
-    return Measurement(values, ~finite & ~too_large, too_large)
 
 
 def substructure(constituents: ak.Array, *, radius: float = 0.4, **settings: Any) -> ak.Array:

@@ -1,0 +1,1 @@
+"""The extended recipe: a score that tells standard jets from odd ones built out of them."""

@@ -1,0 +1,66 @@
+"""The variables that the extended recipe adds to the paper's."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..jets import JetDefinition, Jets
+from ..kernels.systems import (
+    CHARGES,
+    IMPACTS,
+    MATCHES,
+    SHAPES,
+    SYSTEMS,
+    Lists,
+    system_shapes,
+    track_details,
+)
+from .definitions import Group, Variable, VariableSettings
+
+_SYSTEM_NAMES = [f"{system}_{shape}" for system in SYSTEMS for shape in SHAPES] + [*MATCHES]
+# The upper end of a histogram, by the first of these that is part of the variable's name.
+_RANGES = {"sip": 8, "share": 2.5, "_calo": 10, "dr": 0.8, "width": 0.4, "mass": 0.4, "": 1.25}
+
+
+def _variable(name: str) -> Variable:
+    label = name.replace("_", " ")
+    if name.startswith("n_") or name in CHARGES:
+        bins = 100 if name == "n_constituents" else 25
+        return Variable(name, label, -1.5, bins - 1.5, bins, minimum=-(name == "charge_product"))
+    return Variable(name, label, 0, next(v for k, v in _RANGES.items() if k in name), bins=25)
+
+
+def _systems(jets: Jets, _: JetDefinition, settings: VariableSettings) -> dict[str, Floats]:
+    parts = Lists(*jets.constituents.directions()), jets.constituents["hadFraction"]
+    tracks, axes = Lists(*jets.tracks.directions()), (jets.pt, jets.eta, jets.phi)
+    found = system_shapes(*parts, tracks, *axes, settings.track_radius)
+    return dict(zip(_SYSTEM_NAMES, found, strict=True))
+
+
+def _tracks(jets: Jets, _: JetDefinition, settings: VariableSettings) -> dict[str, Floats]:
+    """Compute two groups at once. One whose input is missing is never asked for."""
+    columns = jets.tracks.columns
+    charge, dxy, error = (columns.get(name, columns["pt"]) for name in ("charge", "dxy", "dxyErr"))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        sigmas = dxy / error
+    tracks, axes = Lists(*jets.tracks.directions()), (jets.pt, jets.eta, jets.phi)
+    found = track_details(tracks, charge, sigmas, *axes, settings.track_radius)
+    return dict(zip((*CHARGES, *IMPACTS), found, strict=True))
+
+
+GROUPS = [
+    Group(_systems, tuple(map(_variable, _SYSTEM_NAMES))),
+    Group(_tracks, tuple(map(_variable, CHARGES)), needs="track charges"),
+    Group(_tracks, tuple(map(_variable, IMPACTS)), needs="impact parameters"),
+    Group(
+        lambda jets, *_: {"jet_pt": jets.pt.copy(), "abs_eta": np.abs(jets.eta)},
+        (
+            Variable("jet_pt", "jet pt", 25, 1600, 24, log=True),
+            Variable("abs_eta", "abs eta", 0, 5, 25),
+        ),
+    ),
+    Group(
+        lambda jets, *_: {"pileup": jets.rho.copy()},
+        (Variable("pileup", "pileup", 0, 75, 25),),
+        "rho",
+    ),
+]

@@ -1,0 +1,80 @@
+"""Measuring jets, and telling which of them can be judged."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..errors import MissingInputError
+from ..jets import MAX_CONSTITUENTS, JetDefinition, Jets
+from .definitions import OptionalInput, VariableSettings
+from .registry import groups
+
+# Single tracks may have no impact parameter; if this many have none, the file has none.
+_ENOUGH_TRACKS = 10
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The variables of some jets, and the jets whose values mean nothing."""
+
+    values: dict[str, Floats]
+    not_finite: Mask
+    too_large: Mask
+
+    @property
+    def sound(self) -> Mask:
+        """The jets that can be judged."""
+        return ~(self.not_finite | self.too_large)
+
+
+def _lacks(jets: Jets, needed: OptionalInput | None) -> bool:
+    tracks = jets.tracks.columns
+    if needed == "rho":
+        return bool(np.isfinite(jets.pt).any() and np.isnan(jets.rho).all())
+    if needed == "impact parameters":
+        return not {"dxy", "dxyErr"} <= tracks.keys() or bool(
+            len(tracks["dxy"]) >= _ENOUGH_TRACKS and np.isnan(tracks["dxy"]).all()
+        )
+    return needed == "track charges" and "charge" not in tracks
+
+
+def measure(
+    jets: Jets,
+    definition: JetDefinition,
+    settings: VariableSettings,
+    names: Collection[str],
+    *,
+    skip_missing: bool = False,
+) -> Measurement:
+    """Compute the variables ``names``. Those of a faulty jet are NaN.
+
+    Variables whose input the jets lack are an error, or with ``skip_missing`` left out.
+    """
+    parts = jets.constituents
+    too_large = parts.counts > MAX_CONSTITUENTS
+    jets = replace(jets, constituents=replace(parts, counts=np.where(too_large, 0, parts.counts)))
+    values: dict[str, Floats] = {}
+    computed: dict[object, dict[str, Floats]] = {}
+    for group in groups():
+        if not (wanted := [each.name for each in group.variables if each.name in names]):
+            continue
+        if not _lacks(jets, group.needs):
+            if group.compute not in computed:
+                computed[group.compute] = group.compute(jets, definition, settings)
+            values |= {name: computed[group.compute][name] for name in wanted}
+        elif not skip_missing:
+            raise MissingInputError(
+                f"the jets have no {group.needs}, which the finder uses. Use the finder `paper`, "
+                "or train one on input like this, which then does without."
+            )
+
+    # Only an object that a track seeded may have no constituents.
+    finite = (parts.counts > 0) | definition.track_seeds
+    for column in (jets.pt, jets.eta, jets.phi, jets.mass, *values.values()):
+        finite &= np.isfinite(column)
+    if len(faulty := np.flatnonzero(~finite | too_large)):
+        for column in values.values():
+            column[faulty] = np.nan
+    return Measurement(values, ~finite & ~too_large, too_large)

@@ -1,0 +1,179 @@
+"""A real HTCondor pool and XRootD server. `make test-cluster` starts the pool and runs this."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+import anomaly_processors as processors
+from helpers import COMMAND, QUIET, ROOT, anomaly, assert_same_histograms, weighted_copies
+
+PORT = 21094
+XROOTD = Path("/opt/xrootd")
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def condor(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def jobs(constraint="JobStatus != 3"):
+    return condor("condor_q", "-constraint", constraint, "-af", "ClusterId").split()
+
+
+@pytest.fixture
+def home():
+    """A folder that the pool's jobs cannot read."""
+    with tempfile.TemporaryDirectory(dir=Path.home()) as name:
+        site = 'host = "127.0.0.1"\nports = [8786, 8790]\nmemory = "1GB"\ndisk = "200MB"\n'
+        Path(name, "site.toml").write_text(site)
+        yield Path(name)
+    wait_for(lambda: not jobs("true"), 60)
+    assert not list(Path.home().glob(".cache/anomaly-finder/*/tls.key"))
+
+
+@pytest.fixture
+def data(home, qcd):
+    return weighted_copies(home / "data", qcd, files=4)
+
+
+@pytest.fixture
+def urls(data, home):
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", PORT)) == 0
+
+    command = [
+        XROOTD / "bin/xrootd",
+        "-p",
+        str(PORT),
+        "-I",
+        "v4",
+        "-a",
+        home,
+        "-l",
+        home / "log",
+        data,
+    ]
+    with subprocess.Popen(
+        command, env={"LD_LIBRARY_PATH": str(XROOTD / "lib")}, cwd=home
+    ) as server:
+        wait_for(listening, 30)
+        yield [f"qcd=root://127.0.0.1:{PORT}/{path}" for path in sorted(data.iterdir())]
+        server.kill()
+
+
+@pytest.fixture
+def expected(finder, data, home):
+    return processors.evaluate(finder, f"qcd={data}", home / "expected", running=QUIET)
+
+
+def assert_same(folder, expected):
+    results = processors.Results.load(folder)
+    assert results.record["complete"]
+    assert_same_histograms(results.histograms, expected.histograms)
+    columns = ["entry", "pt", "weight"]
+    assert results.anomalies()[columns].to_list() == expected.anomalies()[columns].to_list()
+    return results.record
+
+
+def on_condor(finder_path, inputs, chunk_size=200):
+    options = ["--condor", "--site", "site.toml", "--workers", 2, "--chunk-size", chunk_size]
+    return ["evaluate", finder_path, *inputs, "-o", "out", *options]
+
+
+def started(arguments, home):
+    return subprocess.Popen([*COMMAND, *map(str, arguments)], cwd=home, stderr=subprocess.DEVNULL)
+
+
+def chunks_done(home):
+    return len(list(home.glob("out/.chunks/*.npz")))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_over_xrootd(finder_path, urls, expected, home, workers):
+    anomaly("evaluate", finder_path, *urls, "-o", home / "out", "--workers", workers)
+    assert_same(home / "out", expected)
+
+
+def test_workers_share_no_filesystem(finder_path, data, home):
+    done = anomaly(*on_condor(finder_path, [data]), cwd=home, status=2)
+    assert "part0.root: no such file" in done.stderr
+
+
+def test_on_the_pool_with_a_worker_removed_midway(finder_path, urls, expected, home):
+    with started(on_condor(finder_path, urls, chunk_size=25), home) as run:
+        wait_for(lambda: chunks_done(home) >= 3)
+        arguments = condor("condor_q", "-af", "Arguments")
+        condor("condor_rm", jobs("JobStatus == 2")[0])
+        assert chunks_done(home) < 96
+        assert run.wait(300) == 0
+    assert "tls://127.0.0.1:878" in arguments
+    assert_same(home / "out", expected)
+
+
+def test_ctrl_c_leaves_no_job_and_the_run_resumes(finder_path, urls, expected, home):
+    with started(on_condor(finder_path, urls, chunk_size=25), home) as run:
+        wait_for(lambda: chunks_done(home) >= 3)
+        run.send_signal(signal.SIGINT)
+        assert run.wait(60) == 130
+    assert not jobs()
+    anomaly("evaluate", finder_path, *urls, "-o", home / "out", "--chunk-size", 25)
+    assert 3 <= assert_same(home / "out", expected)["chunks"]["reused"] < 96
+
+
+def test_a_skim_comes_back_from_the_pool(finder, urls, expected, home):
+    anomaly("skim", *urls, "-o", "skim", "--condor", "--site", "site.toml", cwd=home)
+    processors.evaluate(finder, home / "skim", home / "out", running=QUIET)
+    assert_same(home / "out", expected)
+
+
+@pytest.mark.parametrize(
+    ("setting", "advice"),
+    [
+        ('python = "/absent/$(x) python"', "/absent/$(x) python"),
+        ('[submit]\nrequirements = "false"', "idle jobs"),
+    ],
+)
+def test_workers_that_never_connect(finder_path, data, home, setting, advice):
+    with (home / "site.toml").open("a") as site:
+        site.write(setting)
+    done = anomaly(*on_condor(finder_path, [data]), "--worker-timeout", 15, cwd=home, status=2)
+    assert "No worker connected for 15 s" in done.stderr
+    assert advice in done.stderr
+
+
+def test_the_submit_file_runs_a_whole_command(finder_path, urls, expected, home):
+    for name in ("run.sub", "run.sh"):
+        shutil.copy(ROOT / "condor" / name, home)
+    arguments = f'arguments = "{sys.executable} evaluate {finder_path} {" ".join(urls)} -o out"'
+    environment = f"environment = PYTHONPATH={os.environ['PYTHONPATH']}"
+    command = ["condor_submit", "run.sub", "-append", arguments, "-append", environment]
+    subprocess.run(command, cwd=home, check=True)
+    wait_for(lambda: not jobs(), 200)
+    assert_same(home / "out", expected)
+
+
+def test_a_full_disk_that_is_freed(finder_path, data, expected):
+    with tempfile.TemporaryDirectory(dir="/small") as name:
+        ballast = Path(name, "ballast")
+        ballast.write_bytes(bytes(shutil.disk_usage(name).free - 300_000))
+        arguments = ["evaluate", finder_path, f"qcd={data}", "-o", Path(name, "out")]
+        assert "No space left" in anomaly(*arguments, status=2).stderr
+        assert not Path(name, "out/efficiencies.csv").exists()
+        ballast.unlink()
+        anomaly(*arguments)
+        assert assert_same(Path(name, "out"), expected)["chunks"]["reused"] > 0
