@@ -34,6 +34,12 @@ class FoundJets(NamedTuple):
         pt, eta, phi, mass = (column[which] for column in self[1:5])
         return FoundJets(self.event[which], pt, eta, phi, mass, self.constituents.select(which))
 
+    def followed_by(self, more: "FoundJets") -> "FoundJets":
+        """Append jets."""
+        pt, eta, phi, mass = map(np.concatenate, zip(self[1:5], more[1:5], strict=True))
+        constituents = Ragged.stack([self.constituents, more.constituents])
+        return FoundJets(np.concatenate([self.event, more.event]), pt, eta, phi, mass, constituents)
+
 
 class _RawJets(NamedTuple):
     event: Indices
@@ -59,7 +65,10 @@ def find_jets(deposits: Ragged, density: Density, definition: JetDefinition) -> 
     constituents = Ragged.from_counts(
         raw.sizes, **{name: column[members] for name, column in deposits.columns.items()}
     )
-    pt, eta, phi, mass = _subtract(raw, _areas(raw, inputs, definition), density)
+    subtracted = _subtract(raw, _areas(raw, inputs, definition), density)
+    # Rounded as in a skim, which then evaluates exactly as its source.
+    with np.errstate(over="ignore"):
+        pt, eta, phi, mass = floats(subtracted.astype(np.float32))
     pt[constituents.owners()[faulty[members]]] = np.nan
     pt[lost[raw.event]] = np.nan
     return FoundJets(raw.event, pt, eta, phi, mass, constituents)

@@ -1,13 +1,17 @@
 """Efficiencies (Eq. 8) from the histograms of an evaluation."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from __future__ import annotations
 
-import hist
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
 import numpy as np
 
 from .segments import TOTAL
 from .statistics import Share, Sums, share
+
+if TYPE_CHECKING:
+    import hist
 
 
 class Efficiency(NamedTuple):

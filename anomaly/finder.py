@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import awkward as ak
 import numpy as np
@@ -13,12 +13,17 @@ from .cells import Grid, Location
 from .errors import InputError
 from .finder_file import Contents, ControlSummary, Fit, pack, ready_finder, unpack
 from .jets import Jets
+from .markup import render
 from .oddness.grid import OddnessGrid
 from .pairwise import PairGrid
 from .probes import Probe, blank_probes, probe_jets
 from .promises import Promise, promises_of
 from .recipe import Recipe
+from .tables import finder_tables
 from .variables import Measurement, measure
+
+if TYPE_CHECKING:
+    import hist
 
 # Processors round the last digits differently; a changed definition moves far more.
 _PROBE_TOLERANCE = {"rtol": 1e-5, "atol": 1e-9}
@@ -126,6 +131,15 @@ class Finder:
             "Other jets, and above all harder ones, can pass more often."
         )
 
+    def occupancy(self, name: str) -> "hist.Hist | None":
+        """Return a class's ranking half by ``segment`` and ``cell``; None without BDT pairs."""
+        from .histograms import cell_histogram
+
+        packed = self.controls[name].occupancy if name in self.controls else None
+        if packed is None:
+            return None
+        return cell_histogram(unpack(packed, "<f4", self.grid.shape), self.recipe.segment_names)
+
     def measure(self, jets: Jets) -> Measurement:
         """Compute the variables that this finder uses."""
         return measure(jets, self.recipe.jets, self.recipe.variables, self._variable_names)
@@ -206,6 +220,9 @@ class Finder:
             and segments == [probe.segment for probe in probes]
             and self.table.ravel()[location.cell].tolist() == [p.anomalous for p in probes]
         )
+
+    def _repr_html_(self) -> str:
+        return render("tables", tables=finder_tables(self))
 
     def __repr__(self) -> str:
         return f"<Finder {self.recipe.name!r} {self.digest[:12]}>"

@@ -37,7 +37,10 @@ class Rate(Model):
 
 
 class ControlSummary(Model):
-    """One class's control sample, the ``ranges`` that it covers, and its measured rates."""
+    """One class's control sample, the ``ranges`` that it covers, and its measured rates.
+
+    With BDT pairs, ``occupancy`` holds the ranking half's weight in each cell.
+    """
 
     jets: int
     held_out: int
@@ -45,6 +48,7 @@ class ControlSummary(Model):
     conditions: dict[str, Moments]
     ranges: dict[str, tuple[float, float]]
     rates: dict[str, Rate]
+    occupancy: str | None
 
 
 class Fit(Model):

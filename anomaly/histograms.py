@@ -80,6 +80,15 @@ def passed_axis() -> Any:
     return hist.axis.Boolean(name="passed", label="Anomalous")
 
 
+def cell_histogram(weights: Floats, segments: Sequence[str]) -> hist.Hist:
+    """Return a table's weights with the axes ``segment`` and ``cell``."""
+    flat = weights.reshape(len(segments), -1)
+    cells = hist.axis.Integer(0, flat.shape[1], name="cell")
+    histogram: hist.Hist = hist.Hist(segment_axis(segments), cells)
+    histogram.view()[...] = flat
+    return histogram
+
+
 def to_hist(filled: Mapping[str, Floats], axes: Sequence[Any]) -> hist.Hist:
     """Join the filled arrays of some datasets, in the order of their names."""
     names = sorted(filled)

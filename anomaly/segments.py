@@ -43,25 +43,25 @@ class Segmentation:
         for segment in segments:
             for name, cut in [*segment.at_least.items(), *segment.below.items()]:
                 cuts.setdefault(name, {VARIABLES[name].minimum}).add(cut)
-        self._edges = {
+        self.edges = {
             name: sorted(edge for edge in edges if edge >= VARIABLES[name].minimum)
             for name, edges in cuts.items()
         }
-        if np.prod([float(len(edges)) for edges in self._edges.values()]) > _MAX_BOXES:
+        if np.prod([float(len(edges)) for edges in self.edges.values()]) > _MAX_BOXES:
             raise ValueError(f"the bounds cut out over {_MAX_BOXES} boxes. Use fewer.")
-        corners = itertools.product(*self._edges.values())
-        self._grid = np.array(
+        corners = itertools.product(*self.edges.values())
+        self.boxes = np.array(
             [_only_holder(segments, dict(zip(cuts, corner, strict=True))) for corner in corners]
         )
 
     def __call__(self, values: Mapping[str, Floats]) -> Indices:
         """Return the index of each jet's segment."""
         box = np.zeros(len(next(iter(values.values()))), np.int64)
-        for name, edges in self._edges.items():
+        for name, edges in self.edges.items():
             box *= len(edges)
             for edge in edges[1:]:
                 box += values[name] >= edge
-        return self._grid[box]
+        return self.boxes[box]
 
 
 def _only_holder(segments: Sequence[Segment], point: Mapping[str, float]) -> int:

@@ -1,6 +1,6 @@
 """Tables for people, as plain text cells that any medium can lay out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from .efficiency import Efficiency, by_dataset
@@ -9,6 +9,8 @@ from .segments import TOTAL
 
 if TYPE_CHECKING:
     from .finder import Finder
+
+_CM2_PER_PB = 1e-36
 
 
 class Table(NamedTuple):
@@ -57,6 +59,31 @@ def totals_table(rows: list[Efficiency]) -> Table:
                 cells[row.dataset][:0] = [f"{row.jets:,}", f"{row.passed:,}"]
     header = ["", "jets", "anomalous", "leading, %", "all, %", "events, %"]
     return Table("Totals that pass", header, [[name, *own] for name, own in cells.items()])
+
+
+def comparison_table(recipes: Mapping[str, list[Efficiency]]) -> Table:
+    """Return the totals of several finders side by side."""
+    columns = [by_dataset(rows, "leading") for rows in recipes.values()]
+    cells = [[k, *(percent(each[k][TOTAL].efficiency) for each in columns)] for k in columns[0]]
+    return Table("Leading jets that pass each recipe, %", ["", *recipes], cells)
+
+
+def yields_table(
+    rows: list[Efficiency], scales: Mapping[str, float], lumi: float | None, peak_lumi: float
+) -> Table:
+    """Return the events with an anomalous jet, for the datasets whose weights have a scale in pb.
+
+    ``lumi`` is in 1/fb, and ``peak_lumi`` in 1/(cm2 s).
+    """
+    factors = {"cross section, pb": 1.0, f"Hz at {peak_lumi:g} /cm2/s": peak_lumi * _CM2_PER_PB}
+    if lumi:
+        factors[f"events in {lumi:g} /fb"] = 1000 * lumi
+    cells = []
+    for name, own in by_dataset(rows, "event").items():
+        if name in scales:
+            value, error = own[TOTAL].sumw * scales[name], own[TOTAL].sumw2 ** 0.5 * scales[name]
+            cells.append([name, *(f"{value * f:.4g} ± {error * f:.2g}" for f in factors.values())])
+    return Table("Events with an anomalous jet", ["", *factors], cells)
 
 
 def checks_table(checks: Iterable[Check]) -> Table:

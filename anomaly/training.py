@@ -10,7 +10,7 @@ from .cells import Grid
 from .controls import Control
 from .errors import InputError
 from .finder import Finder, grid_of
-from .finder_file import QUANTILES, ControlSummary, Fit, Rate
+from .finder_file import QUANTILES, ControlSummary, Fit, Rate, pack
 from .oddness.fitting import fit_oddness
 from .pairwise import fit_pairs
 from .recipe import Recipe
@@ -99,4 +99,5 @@ def _summarise(grid: Grid, control: Control, table: Mask) -> ControlSummary:
         conditions=control.conditions,
         ranges=grid.ranges(control),
         rates=rates,
+        occupancy=pack(control.ranking.weight, "<f4") if grid.recipe.bdts else None,
     )

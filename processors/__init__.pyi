@@ -1,6 +1,8 @@
 from .calibration import CalibrationProcessor as CalibrationProcessor
 from .commands.demo import demo_fileset as demo_fileset
 from .commands.evaluate import evaluate as evaluate
+from .commands.export import export as export
+from .commands.report import report as report
 from .commands.simulate import simulate as simulate
 from .commands.skim import skim as skim
 from .commands.train import calibrate as calibrate

@@ -5,7 +5,6 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Unpack
 
-import awkward as ak
 import hist
 import numpy as np
 
@@ -18,7 +17,7 @@ from anomaly.variables import VARIABLES
 
 from .base import JetProcessor, count
 from .reading import Chunk, ReadingOptions
-from .rows import accumulated, jet_rows, put_in_order
+from .rows import accumulated, jet_rows, particle_rows, put_in_order, to_table
 from .summary import Summary
 
 
@@ -82,7 +81,11 @@ class EvaluationProcessor(JetProcessor):
         which = np.flatnonzero(anomalous)
         found = {"segment": location.segment[which]} | self.finder.findings(decisions, which)
         sums["extrapolated"] = found["extrapolated"].sum()
-        return Summary(sums, jet_rows(chunk, which) | found if self.keep_anomalies else {})
+        if not self.keep_anomalies:
+            return Summary(sums)
+        recipe = self.finder.recipe
+        reach = 1.5 * max(recipe.jets.radius, recipe.variables.track_radius)
+        return Summary(sums, jet_rows(chunk, which) | found | particle_rows(chunk, which, reach))
 
     def _by_segment(self, chunk: Chunk, decisions: Decisions, event_weights: Floats) -> Floats:
         """Fill the three selections. An event lies in the segment of its leading jet."""
@@ -119,9 +122,8 @@ class EvaluationProcessor(JetProcessor):
         """Give the histograms their axes, and the anomalous jets their segments' names."""
         output: dict[str, Any] = {**self.histograms({chunk.dataset: summary.sums})}
         if self.keep_anomalies:
-            names = ak.Array(self.finder.recipe.segment_names)[summary.rows["segment"]]
-            rows = summary.rows | {"segment": ak.to_packed(names)}
-            output["anomalies"] = {chunk.dataset: accumulated(rows, file)}
+            table = to_table(summary.rows, self.finder.recipe.segment_names, file=file)
+            output["anomalies"] = {chunk.dataset: accumulated(table)}
         return output
 
     def postprocess(self, accumulator: dict[str, Any]) -> dict[str, Any]:

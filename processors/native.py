@@ -9,11 +9,12 @@ import numpy as np
 import uproot
 
 from anomaly.arrays import Columns
+from anomaly.clustering import FoundJets
 from anomaly.jets import Ragged
+from anomaly.seeds import loose_deposits
 
 from .layouts.choice import Stamp
-from .layouts.collections import read_leptons
-from .layouts.seeds import loose_deposits
+from .layouts.collections import read_deposits, read_leptons
 from .reading import Chunk
 
 _INTEGERS = {"charge": np.int8, "jetIdx": np.int16, "pdgId": np.int32}
@@ -63,7 +64,9 @@ def _jets(chunk: Chunk, tracks: Ragged) -> dict[str, Ragged]:
         **parts.columns,
         jetIdx=np.repeat(rank, parts.counts),
     )
-    loose = loose_deposits(chunk.branches, chunk.layout, chunk.definition, tracks, by_event, linked)
+    found = FoundJets(event, jets.pt, jets.eta, jets.phi, jets.mass, parts)
+    deposits = read_deposits(chunk.branches, chunk.layout)
+    loose = loose_deposits(found, deposits, tracks, chunk.definition)
     loose.columns["jetIdx"] = np.full(len(loose["pt"]), -1.0)
     return {"Jet": by_event, "Constituent": Ragged.join([linked, loose], list(linked.columns))}
 

@@ -5,30 +5,68 @@ from typing import Any
 import awkward as ak
 import hist
 import numpy as np
+import pyarrow as pa
 from coffea.processor import column_accumulator
 
 from anomaly.arrays import Columns, Indices
+from anomaly.columnar import DIRECTION, TRACK_EXTRAS
 from anomaly.histograms import in_name_order
+from anomaly.kernels.content import in_cone
 
 from .reading import Chunk
+
+_PARTICLES = {"constituents": (*DIRECTION, "hadFraction"), "tracks": (*DIRECTION, *TRACK_EXTRAS)}
 
 
 def jet_rows(chunk: Chunk, which: Indices) -> Columns:
     """Return where some jets come from, and their momenta."""
     event, jets = chunk.event[which], chunk.jets
-    by_event = {"entry": chunk.first_entry + np.arange(len(chunk.weight)), **chunk.ids()}
     by_jet = {"pt": jets.pt, "eta": jets.eta, "phi": jets.phi, "mass": jets.mass, "rho": jets.rho}
     return (
-        {name: column[event] for name, column in by_event.items()}
+        {"entry": chunk.first_entry + event}
+        | {name: column[event] for name, column in chunk.ids().items()}
         | {"weight": chunk.weight[event], "leading": chunk.leading[which]}
         | {name: column[which] for name, column in by_jet.items()}
     )
 
 
-def accumulated(rows: dict[str, Any], file: str) -> column_accumulator:
-    """Wrap rows so that coffea joins them."""
-    files = ak.to_packed(ak.Array([file])[np.zeros(len(rows["entry"]), np.int64)])
-    return column_accumulator(ak.zip({"file": files, **rows}, depth_limit=1))
+def particle_rows(chunk: Chunk, which: Indices, track_reach: float) -> Columns:
+    """Return how many constituents and nearby tracks some jets have, and their flat columns."""
+    jets = chunk.jets.select(which)
+    tracks = jets.tracks.packed()
+    near = tracks.packed(in_cone(*tracks.directions(), jets.eta, jets.phi, track_reach))
+    rows: Columns = {}
+    for name, lists in [("constituents", jets.constituents.packed()), ("tracks", near)]:
+        rows[name] = lists.counts
+        for field in _PARTICLES[name]:
+            column = lists.columns.get(field, np.full(len(lists["pt"]), np.nan))
+            rows[f"{name}.{field}"] = column.astype(np.float32)
+    return rows
+
+
+def _required(name: str, array: Any) -> Any:
+    return pa.field(name, array.type, nullable=False)
+
+
+def to_table(rows: Columns, segments: list[str], **labels: str) -> Any:
+    """Return rows as an Arrow table, after columns that repeat the ``labels``."""
+    first = np.zeros(len(rows["entry"]), np.int8)
+    columns = {name: pa.array([label]).take(first) for name, label in labels.items()}
+    columns |= {name: pa.array(column) for name, column in rows.items() if "." not in name}
+    if "segment" in columns:
+        columns["segment"] = pa.array(segments).take(rows["segment"])
+    for name in _PARTICLES.keys() & columns.keys():
+        arrays = {field: pa.array(rows[f"{name}.{field}"]) for field in _PARTICLES[name]}
+        fields = [_required(*each) for each in arrays.items()]
+        particles = pa.StructArray.from_arrays(list(arrays.values()), fields=fields)
+        kind = pa.list_(_required("item", particles))
+        columns[name] = pa.ListArray.from_arrays(np.r_[0, np.cumsum(rows[name])], particles, kind)
+    return pa.table(columns, pa.schema(_required(*each) for each in columns.items()))
+
+
+def accumulated(table: Any) -> column_accumulator:
+    """Wrap a table so that coffea joins it to others, as awkward records."""
+    return column_accumulator(ak.from_arrow(table))
 
 
 def put_in_order(output: dict[str, Any], table: str) -> dict[str, Any]:

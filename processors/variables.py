@@ -10,7 +10,7 @@ from anomaly.variables import VARIABLES, measure
 
 from .base import JetProcessor, count
 from .reading import Chunk, ReadingOptions
-from .rows import accumulated, jet_rows, put_in_order
+from .rows import accumulated, jet_rows, put_in_order, to_table
 from .summary import Summary
 
 
@@ -66,7 +66,9 @@ class VariablesProcessor(JetProcessor):
             if name in VARIABLES
         }
         if self.keep_jets:
-            output["variables"] = {chunk.dataset: accumulated(summary.rows, file)}
+            output["variables"] = {
+                chunk.dataset: accumulated(to_table(summary.rows, [], file=file))
+            }
         return output
 
     def postprocess(self, accumulator: dict[str, Any]) -> dict[str, Any]:

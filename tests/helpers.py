@@ -53,7 +53,7 @@ def anomaly(*arguments, status=0, **options):
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options
     )
     assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     return done
 
 

@@ -21,8 +21,6 @@ _CORE_SLOTS = 8
 _MIN_DEPOSIT = 0.3
 _NEAR_IN_ETA = 0.02
 _NEUTRAL_SHARE = 0.85
-# A two-body decay shares out its energy uniformly, which is an evenness of 1.
-_EVENNESS = 1.3
 _WIDE_SHARE = 0.65
 _CHANGED_EVERY = 5
 _BATCHES = 400
@@ -90,7 +88,8 @@ def _merge_into(earlier: Slots, later: Slots, distance: Floats) -> None:
 def composite(random: Generator, host: Parts, pools: Sequence[Parts]) -> Parts:
     """Replace each host's core by one scaled-down core from each of the ``pools``."""
     count, prongs = len(host), len(pools)
-    shares = random.dirichlet(np.full(prongs, _EVENNESS), count).T
+    # Uniformly, as a scalar's decay shares out its energy.
+    shares = random.dirichlet(np.ones(prongs), count).T
     spread = np.where(
         random.random(count) < _WIDE_SHARE,
         random.uniform(0.1, 0.5, count),

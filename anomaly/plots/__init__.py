@@ -1,5 +1,14 @@
 """Figures from the histograms of an evaluation. Each function returns a matplotlib figure."""
 
-from .efficiency import efficiency_by_segment, efficiency_curves
+from .efficiency import efficiency_against_leakage, efficiency_by_segment, efficiency_curves
+from .paper import distributions, paper_figures, response_planes, sorted_cells
 
-__all__ = ["efficiency_by_segment", "efficiency_curves"]
+__all__ = [
+    "distributions",
+    "efficiency_against_leakage",
+    "efficiency_by_segment",
+    "efficiency_curves",
+    "paper_figures",
+    "response_planes",
+    "sorted_cells",
+]

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from ..efficiency import by_dataset, efficiencies, efficiency_curve
+from ..segments import TOTAL
 from . import style
 
 # An efficiency from fewer jets than this is all interval.
@@ -84,4 +85,36 @@ def efficiency_curves(
     _log_scale(all_axes[0], "x", (1, 2, 5))
     all_axes[0].set_ylabel(f"Pass ({selection}) [%]")
     style.legend(figure, handles, names)
+    return figure
+
+
+def efficiency_against_leakage(
+    working_points: Mapping[str, Sequence[Mapping[str, hist.Hist]]],
+    signals: Sequence[str],
+    standard: str = "qcd",
+    selection: str = "leading",
+) -> Figure:
+    """Draw each signal's efficiency against a standard dataset's, with a curve for each recipe.
+
+    ``working_points`` maps recipes to the histograms of evaluations at several rates.
+    """
+    figure, all_axes = style.panels(len(signals))
+    handles = []
+    for index, evaluations in enumerate(working_points.values()):
+        tables = [by_dataset(efficiencies(each), selection) for each in evaluations]
+        tables.sort(key=lambda table: table[standard][TOTAL].efficiency)
+        leakage = [100 * table[standard][TOTAL].efficiency for table in tables]
+        for axes, signal in zip(all_axes, signals, strict=True):
+            rows = [table[signal][TOTAL] for table in tables]
+            shares = np.transpose([(row.efficiency, row.low, row.high) for row in rows])
+            axes.plot(leakage, 100 * shares[0], **style.line(index))
+            handle = _points(axes, leakage, shares, index)
+        handles.append(handle)
+    for axes, signal in zip(all_axes, signals, strict=True):
+        axes.set_title(signal, parse_math=False)
+        axes.set_xlabel(f"Leakage of {standard} [%]", parse_math=False)
+        axes.set_ylim(0, 100)
+        _log_scale(axes, "x", (1, 2, 5))
+    all_axes[0].set_ylabel(f"Pass ({selection}) [%]")
+    style.legend(figure, handles, list(working_points))
     return figure

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; markers differ too.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#000000", "#CC79A7", "#56B4E9", "#D55E00")
@@ -55,3 +56,8 @@ def legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None
 def chosen(histogram: Any, datasets: Sequence[str] | None) -> list[str]:
     """Return the datasets to draw: those asked for, or as many as stay legible."""
     return list(histogram.axes["dataset"])[:MAX_DATASETS] if datasets is None else list(datasets)
+
+
+def line_handles(count: int) -> list[Line2D]:
+    """Return what a legend shows for the first ``count`` lines."""
+    return [Line2D([], [], **line(index)) for index in range(count)]

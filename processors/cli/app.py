@@ -39,12 +39,16 @@ def app() -> None:
 @options.running
 def demo(output: str, overwrite: bool, running: Any) -> None:
     """Train and evaluate on the sample in the package."""
+    from anomaly.tables import comparison_table
+
     from ..commands.demo import run_demo
     from ..outputs import terminal
 
     results = run_demo(Path(output), overwrite=overwrite, running=running)
-    terminal.show_results(results)
-    _finish(results.record, output)
+    for name, each in reversed(results.items()):
+        terminal.say(f"\nThe recipe {name}: {each.folder / 'report.html'}")
+        terminal.show_results(each)
+    terminal.show(comparison_table({name: each.efficiencies for name, each in results.items()}))
 
 
 @app.command()
@@ -138,6 +142,7 @@ def calibrate(finder: str, inputs: tuple[str, ...], output: str, **others: Any) 
 @options.inputs
 @options.to_folder
 @click.option("--lumi", type=float, metavar="1/FB", help="The luminosity, for yields.")
+@click.option("--peak-lumi", type=float, default=2e34, metavar="1/CM2/S", help="For rates in Hz.")
 @options.overwrite
 @options.reading
 @options.running
@@ -149,6 +154,29 @@ def evaluate(finder: str, inputs: tuple[str, ...], output: str, **others: Any) -
     results = evaluate(finder, inputs, output, **others)
     terminal.show_results(results)
     _finish(results.record, output)
+
+
+@app.command()
+@click.argument("folder", metavar="DIR")
+@click.option("--paper-figures", is_flag=True, help="Add the paper's twelve figures.")
+def report(folder: str, paper_figures: bool) -> None:
+    """Make the page, tables and figures of some results anew."""
+    from ..commands.report import report
+
+    report(folder, paper_figures=paper_figures)
+    click.echo(f"Wrote {Path(folder, 'report.html')}.")
+
+
+@app.command()
+@click.argument("finder")
+@options.to_folder
+@options.overwrite
+def export(finder: str, output: str, overwrite: bool) -> None:
+    """Write a finder as xgboost and correctionlib JSON."""
+    from ..commands.export import export
+
+    export(finder, output, overwrite=overwrite)
+    click.echo(f"Wrote {output}.")
 
 
 @app.command()

@@ -4,9 +4,6 @@ import tempfile
 from pathlib import Path
 from typing import Literal
 
-from anomaly.errors import InputError
-from anomaly.finder import Finder
-
 from ..outputs.results import Results
 from ..running.options import Running
 from .evaluate import evaluate
@@ -18,13 +15,14 @@ def demo_fileset(part: Literal["train", "test"]) -> Path:
     return Path(__file__).parents[1] / "demo" / f"{part}.json"
 
 
-def run_demo(output: Path, *, overwrite: bool, running: Running) -> Results:
-    """Train a finder, evaluate it, and leave both in ``output``."""
-    with tempfile.TemporaryDirectory() as scratch:
-        finder = train(demo_fileset("train"), Path(scratch, "finder.json"), running=running).finder
-    path = output.expanduser() / "finder.json"
-    if path.exists() and not overwrite and Finder.load(path).digest != finder.digest:
-        raise InputError(f"{path} is another finder. Choose another folder, or add --overwrite.")
-    results = evaluate(finder, demo_fileset("test"), output, overwrite=overwrite, running=running)
-    finder.save(path)
+def run_demo(output: Path, *, overwrite: bool, running: Running) -> dict[str, Results]:
+    """Train and evaluate both recipes: the default one in ``output``, the other below it."""
+    results = {}
+    for recipe, folder in [("extended", output), ("paper", output / "paper")]:
+        with tempfile.TemporaryDirectory() as scratch:
+            finder, _ = train(
+                demo_fileset("train"), Path(scratch, "f.json"), recipe, running=running
+            )
+        test = demo_fileset("test")
+        results[recipe] = evaluate(finder, test, folder, overwrite=overwrite, running=running)
     return results

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -14,11 +15,12 @@ from anomaly.statistics import Moments
 from ..evaluation import EvaluationProcessor
 from ..filesets import Input
 from ..outputs.anomalies import ANOMALIES, AnomalyWriter
-from ..outputs.figures import write_figures
 from ..outputs.histograms import HISTOGRAMS, write_histograms
-from ..outputs.results import Results
+from ..outputs.report import REPORT, write_report
+from ..outputs.results import FINDER, Results
 from ..outputs.spreadsheets import EFFICIENCIES, YIELDS, write_efficiencies, write_yields
 from ..reading import ReadingOptions
+from ..rows import to_table
 from ..running.job import Job
 from ..running.options import Running
 from .folder_job import computed, dataset_records
@@ -30,6 +32,7 @@ def evaluate(
     output: str | Path,
     *,
     lumi: float | None = None,
+    peak_lumi: float = 2e34,
     overwrite: bool = False,
     running: Running | None = None,
     **reading: Unpack[ReadingOptions],
@@ -41,12 +44,14 @@ def evaluate(
         inputs: Filesets, files, globs, folders or URLs.
         output: The folder. Chunks that it already holds are not computed again.
         lumi: The luminosity, in 1/fb, for the yields of datasets with a cross section.
+        peak_lumi: The luminosity, in 1/(cm2 s), for their trigger rates.
         overwrite: Replace the results of another command in that folder.
         running: Where and how to run.
         reading: See :class:`ReadingOptions`.
     """
-    if lumi is not None and not 0 < lumi < math.inf:
-        raise InputError(f"The luminosity must be above 0, in 1/fb, not {lumi:g}.")
+    for each in (lumi, peak_lumi):
+        if each is not None and not 0 < each < math.inf:
+            raise InputError(f"A luminosity must be above 0, not {each:g}.")
     processor = EvaluationProcessor(finder, **reading)
     finder, record = processor.finder, dict[str, Any]()
     with (
@@ -54,26 +59,31 @@ def evaluate(
             *("evaluate", processor, inputs, output),
             running=running,
             overwrite=overwrite,
-            outputs=[EFFICIENCIES, HISTOGRAMS, ANOMALIES],
+            outputs=[EFFICIENCIES, HISTOGRAMS, ANOMALIES, REPORT],
         ) as (job, folder),
         folder.publishing(record) as scratch,
     ):
-        with AnomalyWriter(scratch / ANOMALIES, finder.recipe.segment_names) as anomalies:
-            for chunk, summary in job.summaries(folder.store):
-                anomalies.add(chunk.file.dataset, chunk.file.path, summary.rows)
-        record |= job.ledger.record() | _describe(job, finder, lumi)
-        results = Results(
-            folder.path, folder.full_record(record, []), processor.histograms(job.sums)
+        with AnomalyWriter(scratch / ANOMALIES) as anomalies:
+            for (file, *_), summary in job.summaries(folder.store):
+                segments = finder.recipe.segment_names
+                anomalies.add(
+                    to_table(summary.rows, segments, dataset=file.dataset, file=file.path)
+                )
+        record |= (
+            job.ledger.record() | _describe(job, finder) | {"lumi": lumi, "peak_lumi": peak_lumi}
         )
+        histograms = processor.histograms(job.sums)
+        results = Results(scratch, folder.full_record(record, []), histograms, finder)
+        finder.save(scratch / FINDER)
         write_histograms(scratch / HISTOGRAMS, results.histograms)
         write_efficiencies(scratch / EFFICIENCIES, results.efficiencies)
         if results.scales:
             write_yields(scratch / YIELDS, results.efficiencies, results.scales, lumi)
-        write_figures(scratch, results)
-    return results
+        write_report(scratch, results)
+    return replace(results, folder=folder.path)
 
 
-def _describe(job: Job, finder: Finder, lumi: float | None) -> dict[str, Any]:
+def _describe(job: Job, finder: Finder) -> dict[str, Any]:
     datasets = dataset_records(job)
     for name, about in datasets.items():
         seen = {key: Moments.from_array(job.sums[name][f"moments:{key}"]) for key in CONDITIONS}
@@ -81,7 +91,6 @@ def _describe(job: Job, finder: Finder, lumi: float | None) -> dict[str, Any]:
         about["conditions"] = compare_conditions(finder, about["class"], seen)
     return {
         "datasets": datasets,
-        "lumi": lumi,
         "finder": {
             "digest": finder.digest,
             "recipe": finder.recipe.name,

@@ -7,12 +7,12 @@ from anomaly.clustering import FoundJets, find_jets
 from anomaly.jets import JetDefinition, Ragged, floats
 from anomaly.kernels.links import group_by_jet
 from anomaly.pileup import Density
+from anomaly.seeds import seeded_jets
 
 from ..errors import FileError
 from .branches import Branches
 from .collections import deposit_columns, indices, read_density, read_deposits, single
 from .model import GivenJets, Layout
-from .seeds import with_seeded
 
 
 def read_jets(
@@ -29,13 +29,13 @@ def read_jets(
         deposits = read_deposits(branches, layout)
         density = density or Density.grid_median(deposits)
         found = find_jets(deposits, density, definition)
-        pt, eta, phi, mass = (floats(single(column)) for column in found[1:5])
-        jets = FoundJets(found.event, pt, eta, phi, mass, found.constituents)
-        jets = jets.select(definition.accepts(pt, eta))
+        jets = found.select(definition.accepts(found.pt, found.eta))
 
     clustered = len(jets.event)
     if definition.track_seeds:
-        jets = with_seeded(jets, branches, layout, definition, tracks)
+        jets = jets.followed_by(
+            seeded_jets(jets, read_deposits(branches, layout), tracks, definition)
+        )
     seeded = np.arange(len(jets.event)) >= clustered
 
     # A jet of unknown pT may be the hardest, so no other takes its place as the leading one.

@@ -94,8 +94,8 @@ class Folder:
 
     def full_record(self, record: dict[str, Any], outputs: list[str]) -> dict[str, Any]:
         """Add to a command's record what every run.json has."""
-        about = {"version": RECORD_VERSION, "versions": versions(), "outputs": outputs}
-        return record | about | self._identity
+        about = {"version": RECORD_VERSION, "versions": versions()}
+        return about | record | {"outputs": outputs} | self._identity
 
     def _write_record(self, record: dict[str, Any], outputs: list[str]) -> None:
         with replacing(self.path / RECORD) as scratch:
@@ -107,8 +107,11 @@ class Folder:
             self._write_record(record, [])
 
     @contextmanager
-    def publishing(self, record: dict[str, Any]) -> Iterator[Path]:
-        """Yield a scratch folder. On success, its files and ``record`` replace the results."""
+    def publishing(self, record: dict[str, Any], *, adding: bool = False) -> Iterator[Path]:
+        """Yield a scratch folder. On success, its files and ``record`` replace the results.
+
+        When ``adding``, earlier files that are not written again stay.
+        """
         scratch = self.store.folder / "scratch"
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
@@ -122,6 +125,11 @@ class Folder:
             for name in outputs:
                 with (scratch / name).open("rb") as written:
                     os.fsync(written.fileno())
+            if adding:
+                for name in outputs:
+                    (scratch / name).replace(self.path / name)
+                self._write_record(record, sorted({*earlier, *outputs}))
+                return
             # While the files change places, the record must not vouch for them.
             self._write_record({"complete": False}, sorted({*earlier, *outputs}))
             for name in set(earlier) - set(outputs):

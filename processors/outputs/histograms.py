@@ -41,7 +41,7 @@ def _folded(histogram: hist.Hist) -> Any:
     folded.view(flow=True)[:-1] = view.reshape(len(labels), *view.shape[2:])
     writable = uproot.to_writable(folded)
     for letter, axis in zip("XYZ", folded.axes, strict=False):
-        writable.member(f"f{letter}axis").members["fName"] = axis.name
+        writable.member(f"f{letter}axis").bases[0].members["fName"] = axis.name
     return writable
 
 

@@ -1,5 +1,6 @@
 """The results of an evaluation."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -7,14 +8,22 @@ from typing import Any, Self
 
 import awkward as ak
 import hist
+import pyarrow.parquet as pq
 
+from anomaly import tables
 from anomaly.efficiency import Efficiency, efficiencies
 from anomaly.errors import InputError
+from anomaly.finder import Finder
+from anomaly.markup import render
 from anomaly.promises import Check, Promise, check_promises
 
 from .anomalies import ANOMALIES
 from .folder import RECORD_VERSION, read_record
 from .histograms import load_histograms
+
+FINDER = "applied_finder.json"
+_NOTABLE_SHIFT = 1.0
+_CONDITIONS = {"rho": "pile-up density", "n_constituents": "number of constituents"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,6 +33,7 @@ class Results:
     folder: Path
     record: dict[str, Any]
     histograms: dict[str, hist.Hist]
+    finder: Finder
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -34,7 +44,7 @@ class Results:
             raise InputError(f"{folder} holds no finished results. Run `anomaly evaluate` first.")
         if record["version"] > RECORD_VERSION:
             raise InputError(f"{folder} was written by a newer release. Upgrade anomaly-finder.")
-        return cls(folder, record, load_histograms(folder))
+        return cls(folder, record, load_histograms(folder), Finder.load(folder / FINDER))
 
     @cached_property
     def efficiencies(self) -> list[Efficiency]:
@@ -54,9 +64,50 @@ class Results:
         scales = {name: about["pb_per_weight"] for name, about in self.record["datasets"].items()}
         return {name: scale for name, scale in scales.items() if scale is not None}
 
+    def tables(self) -> list[tables.Table]:
+        """Return the totals, the promised rates, the yields, and the paper's Tables 1, 4 and 5."""
+        rows, record = self.efficiencies, self.record
+        found = [
+            tables.totals_table(rows),
+            tables.checks_table(self.checks),
+            tables.yields_table(rows, self.scales, record["lumi"], record["peak_lumi"]),
+            tables.occupancy_table(rows),
+            tables.efficiency_table(rows),
+        ]
+        return [table for table in found if table.rows]
+
+    def caveats(self) -> Iterator[str]:
+        """Word the jets that were left out, and the distance from the training sample."""
+        shifts = []
+        for name, about in self.record["datasets"].items():
+            if about["not_finite"]:
+                yield f"{name}: {about['not_finite']:,} jets were left out as not finite."
+            if about["too_large"]:
+                yield f"{name}: {about['too_large']:,} jets were left out as too large."
+            if beyond := about["anomalous_extrapolated"]:
+                yield f"{name}: {beyond:,} anomalous jets lie beyond the calibrated range."
+            for key, seen in about["conditions"].items():
+                if seen["shift"] is not None:
+                    shifts.append(abs(seen["shift"]))
+                    if shifts[-1] > _NOTABLE_SHIFT:
+                        yield (
+                            f"{name}: the mean {_CONDITIONS[key]} is {seen['mean']:.1f}, against "
+                            f"{seen['training_mean']:.1f} in training ({seen['shift']:+.1f} "
+                            "standard deviations). The rates may not hold; calibrate on control "
+                            "samples like it."
+                        )
+        if shifts and max(shifts) <= _NOTABLE_SHIFT:
+            yield (
+                f"Mean pile-up and constituent counts lie within {max(shifts):.2f} standard "
+                "deviations of the training sample's."
+            )
+
     def anomalies(self) -> ak.Array:
         """Read a record for each anomalous jet."""
-        return ak.from_parquet(self.folder / ANOMALIES)
+        return ak.from_arrow(pq.read_table(self.folder / ANOMALIES, partitioning=None))
+
+    def _repr_html_(self) -> str:
+        return render("tables", tables=self.tables())
 
     def __repr__(self) -> str:
         return f"<Results in {self.folder}>"

@@ -1,6 +1,6 @@
 """What the commands print. Users' text is never read as markup."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import rich.box
@@ -13,9 +13,6 @@ from anomaly.finder import Finder
 
 if TYPE_CHECKING:
     from .results import Results
-
-_NOTABLE_SHIFT = 1.0
-_CONDITIONS = {"rho": "pile-up density", "n_constituents": "number of constituents"}
 
 
 def say(text: str) -> None:
@@ -53,39 +50,10 @@ def show_finder(finder: Finder) -> None:
 
 def show_results(results: "Results") -> None:
     """Print the tables, and what qualifies them."""
-    rows = results.efficiencies
-    show(tables.occupancy_table(rows), tables.efficiency_table(rows), tables.totals_table(rows))
-    if checks := results.checks:
-        show(tables.checks_table(checks))
+    show(*results.tables())
     say(f"\n{results.record['finder']['scope']}")
-    for note in caveats(results.record["datasets"]):
+    for note in results.caveats():
         say(note)
-
-
-def caveats(datasets: Mapping[str, Mapping[str, Any]]) -> Iterable[str]:
-    """Word the jets that were left out, and the distance from the training sample."""
-    shifts = []
-    for name, about in datasets.items():
-        if about["not_finite"]:
-            yield f"{name}: {about['not_finite']:,} jets were left out as not finite."
-        if about["too_large"]:
-            yield f"{name}: {about['too_large']:,} jets were left out for too many constituents."
-        if beyond := about["anomalous_extrapolated"]:
-            yield f"{name}: {beyond:,} anomalous jets lie beyond the calibrated range."
-        for key, seen in about["conditions"].items():
-            if seen["shift"] is not None:
-                shifts.append(abs(seen["shift"]))
-                if shifts[-1] > _NOTABLE_SHIFT:
-                    yield (
-                        f"{name}: the mean {_CONDITIONS[key]} is {seen['mean']:.1f}, against "
-                        f"{seen['training_mean']:.1f} in training ({seen['shift']:+.1f} standard "
-                        "deviations). The rates may not hold; calibrate on control samples like it."
-                    )
-    if shifts and max(shifts) <= _NOTABLE_SHIFT:
-        yield (
-            f"Mean pile-up and constituent counts lie within {max(shifts):.2f} standard "
-            "deviations of the training sample's."
-        )
 
 
 def show_kept(datasets: Mapping[str, Mapping[str, Any]]) -> None:

@@ -1,0 +1,78 @@
+"""Deciding on one event from numpy arrays, as in a trigger. It needs neither coffea nor dask.
+
+Particles are mappings of columns, as in the native layout: deposits have pt, eta, phi
+and hadFraction; tracks come from the primary vertex and have pt, eta and phi, and for
+the extended recipe also charge, dxy and dxyErr.
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Mask
+from .clustering import FoundJets, find_jets
+from .errors import InputError
+from .finder import Finder
+from .jets import Jets, Ragged, floats
+from .pileup import Density
+from .seeds import seeded_jets
+
+Particles = Mapping[str, ArrayLike]
+
+
+def _one_list(particles: Particles) -> Ragged:
+    columns = {name: floats(column) for name, column in particles.items()}
+    size = len(columns["pt"])
+    if any(column.shape != (size,) for column in columns.values()):
+        raise InputError(f"The columns {', '.join(columns)} differ in length.")
+    return Ragged(np.zeros(1, np.int64), np.array([size]), columns)
+
+
+def _anomalous(
+    finder: Finder, found: FoundJets, deposits: Ragged, tracks: Ragged, rho: float
+) -> Mask:
+    if finder.recipe.jets.track_seeds:
+        accepted = found.select(finder.recipe.jets.accepts(found.pt, found.eta))
+        found = found.followed_by(seeded_jets(accepted, deposits, tracks, finder.recipe.jets))
+    density = np.full(len(found.pt), rho)
+    jets = Jets(*found[1:5], density, found.constituents, tracks.select(found.event))
+    return finder.decide(jets).anomalous
+
+
+def decide_jets(
+    finder: Finder,
+    jets: Particles,
+    constituents: Particles,
+    tracks: Particles,
+    rho: float = math.nan,
+) -> Mask:
+    """Return whether each of an event's jets is anomalous.
+
+    ``jets`` have pt, eta and phi, and each of the ``constituents`` a ``jetIdx``. Objects
+    that tracks seed, if the finder has them, follow the jets.
+    """
+    axes, deposits = _one_list(jets), _one_list(constituents)
+    count, owner = len(axes["pt"]), deposits.columns.pop("jetIdx")
+    order = np.argsort(owner, kind="stable")
+    bounds = np.searchsorted(owner[order], np.arange(count + 1))
+    columns = {name: column[order] for name, column in deposits.columns.items()}
+    parts = Ragged(bounds[:-1], bounds[1:] - bounds[:-1], columns)
+    pt, eta, phi = axes["pt"], axes["eta"], axes["phi"]
+    found = FoundJets(np.zeros(count, np.int64), pt, eta, phi, np.zeros(count), parts)
+    return _anomalous(finder, found, deposits, _one_list(tracks), rho)
+
+
+def decide_event(
+    finder: Finder, deposits: Particles, tracks: Particles, rho: float | None = None
+) -> bool:
+    """Cluster a whole event, and return whether it holds an anomalous jet.
+
+    With no ``rho``, the grid median of the deposits is taken.
+    """
+    towers = _one_list(deposits)
+    density = Density.grid_median(towers) if rho is None else Density.uniform(floats([rho]))
+    found = find_jets(towers, density, finder.recipe.jets)
+    central = float(np.float32(density.ranges["rho"][0]))
+    return bool(_anomalous(finder, found, towers, _one_list(tracks), central).any())
