@@ -16,7 +16,7 @@ BROKEN_SIGMAS = 3
 
 
 class Promise(NamedTuple):
-    """At most ``target`` of the class's ``selection`` jets pass in a segment, or in total."""
+    """At most ``target`` of a class passes in a segment, or in total, as ``selection`` shows."""
 
     against: str
     selection: str
@@ -44,7 +44,11 @@ def promises_of(recipe: Recipe) -> list[Promise]:
         Promise(veto.against, jets, veto.segment, veto.target)
         for veto in recipe.vetoes
         if veto.against not in recipe.rates
-    ] + [Promise(name, jets, TOTAL, rate) for name, rate in recipe.total_rates.items()]
+    ] + [
+        # The other jets in a photon's event are QCD, and evaluation never cuts on truth.
+        Promise(name, "leading" if name in recipe.training.truth else jets, TOTAL, rate)
+        for name, rate in recipe.total_rates.items()
+    ]
 
 
 def check_promises(

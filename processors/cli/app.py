@@ -220,7 +220,9 @@ def _finish(ledger: Mapping[str, Any], output: str) -> None:
 
 def main() -> None:
     """Run the command line, and turn what a user can mend into one message."""
-    logging.basicConfig(format="%(message)s")
+    # Not on the root logger, where dask's chatter would come out too.
+    for package in ("anomaly", "anomaly_processors"):
+        logging.getLogger(package).addHandler(logging.StreamHandler())
     # A batch system's signals must remove our jobs from its queue, as Ctrl-C does.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:

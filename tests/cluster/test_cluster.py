@@ -96,7 +96,10 @@ def on_condor(finder_path, inputs, chunk_size=200):
 
 
 def started(arguments, home):
-    return subprocess.Popen([*COMMAND, *map(str, arguments)], cwd=home, stderr=subprocess.DEVNULL)
+    def as_in_a_terminal():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    return subprocess.Popen([*COMMAND, *map(str, arguments)], cwd=home, preexec_fn=as_in_a_terminal)
 
 
 def chunks_done(home):

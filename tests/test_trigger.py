@@ -1,0 +1,76 @@
+"""The online calls and the exported files make the finder's decisions."""
+
+import json
+import subprocess
+import sys
+
+import awkward as ak
+import correctionlib
+import numpy as np
+import pytest
+import uproot
+import xgboost
+
+import anomaly_processors as processors
+from anomaly import Finder, online
+from helpers import DEMO, WHOLE_EVENTS, jets_of
+
+pytestmark = pytest.mark.parametrize("name", ["paper", "extended"])
+
+
+def plain_events(path, *collections):
+    with uproot.open(path) as file:
+        for event in file["Events"].arrays(entry_stop=300).to_list():
+            yield (
+                *(
+                    {
+                        k.split("_")[1]: np.array(v)
+                        for k, v in event.items()
+                        if k.startswith(f"{c}_")
+                    }
+                    for c in collections
+                ),
+                event["fixedGridRhoFastjetAll"],
+            )
+
+
+def test_xgboost_and_correctionlib_alone_give_the_decision(name, real_jets, tmp_path):
+    scores = Finder.load(name).score(real_jets)
+    processors.export(name, tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    values = {key: scores[key].to_numpy() for key in scores.fields if key != "segment"}
+    for margin, bdt in manifest["bdts"].items():
+        inputs = xgboost.DMatrix(np.column_stack([values[key] for key in bdt["inputs"]]))
+        values[margin] = xgboost.Booster(model_file=tmp_path / bdt["file"]).predict(inputs)
+    table = correctionlib.CorrectionSet.from_file(str(tmp_path / "table.json"))["anomalous"]
+    decisions = table.evaluate(*(values[key].astype(float) for key in manifest["table"]["inputs"]))
+    assert decisions.astype(bool).tolist() == scores.anomalous.to_list()
+
+
+def test_online_from_jets(name):
+    finder, path = Finder.load(name), DEMO / "test/ditau.root"
+    batch = finder.score(jets_of(path)[:300]).anomalous.to_list()
+    for expected, event in zip(
+        batch, plain_events(path, "Jet", "Constituent", "Track"), strict=True
+    ):
+        assert (
+            online.decide_jets(finder, *event)[np.abs(event[0]["eta"]) < 2.5].tolist() == expected
+        )
+
+
+def test_online_from_towers(name):
+    finder = Finder.load(name)
+    batch = ak.any(finder.score(jets_of(WHOLE_EVENTS)).anomalous, axis=1).to_list()
+    events = plain_events(WHOLE_EVENTS, "Tower", "Track")
+    assert [online.decide_event(finder, *event) for event in events] == batch
+    assert any(batch)
+
+
+def test_online_needs_neither_coffea_nor_dask(name):
+    code = (
+        f"import sys, anomaly.online as o; f = o.Finder.load('{name}');"
+        "t = dict.fromkeys('pt eta phi hadFraction charge dxy dxyErr'.split(), [1.0]);"
+        "o.decide_event(f, t | {'pt': [90.0]}, t);"
+        "sys.exit(any(m in sys.modules for m in ('coffea', 'dask', 'xgboost', 'uproot')))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
