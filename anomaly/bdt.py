@@ -68,7 +68,8 @@ class BDT(Model):
 
     def response(self, values: Mapping[str, Floats]) -> Floats:
         """Return the margin, scaled so that the training jets span 0 to 1."""
-        return np.clip((self.margin(values) - self.low) / (self.high - self.low), 0, 1)
+        scaled = (self.margin(values) - self.low) / (self.high - self.low)
+        return np.minimum(np.maximum(scaled, 0.0), 1.0)
 
 
 def _complete(tree: dict[str, Any], depth: int) -> tuple[list[int], list[float], list[float]]:

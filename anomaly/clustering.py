@@ -17,6 +17,7 @@ _RIVAL_SHARE = 0.1
 # The least share of a full disc that an anti-kT jet is assumed to cover.
 _LEAST_AREA = 0.5
 _MAX_ETA = 50
+_COMPONENTS = ["px", "py", "pz", "E"]
 
 
 class FoundJets(NamedTuple):
@@ -112,19 +113,20 @@ def _run_fastjet(inputs: Ragged, definition: JetDefinition) -> _RawJets:
         "kt": fastjet.kt_algorithm,
         "cambridge": fastjet.cambridge_algorithm,
     }[definition.algorithm]
-    _, counts, pt, eta, phi = inputs.directions()
+    _, _, pt, eta, phi = inputs.directions()
     momenta = pt * np.array([np.cos(phi), np.sin(phi), np.sinh(eta), np.cosh(eta)])
-    records = ak.zip(dict(zip(("px", "py", "pz", "E"), momenta, strict=True)))
     # One more, empty event, since FastJet's interface fails on none.
+    offsets = ak.index.Index64(np.concatenate([inputs.starts, [len(pt)] * 2]))
+    records = ak.contents.RecordArray([*map(ak.contents.NumpyArray, momenta)], _COMPONENTS)
     history = fastjet.ClusterSequence(
-        ak.unflatten(records, np.append(counts, 0)),
+        ak.Array(ak.contents.ListOffsetArray(offsets, records)),
         fastjet.JetDefinition(algorithm, definition.radius),
     )
     jets_per_event, jet_momenta = _flat_momenta(history.inclusive_jets(definition.min_pt))
     event = np.repeat(np.arange(len(inputs)), jets_per_event)
-    members = ak.flatten(history.constituent_index(definition.min_pt))
-    sizes = ak.to_numpy(ak.num(members)).astype(np.int64)
-    indices = ak.to_numpy(ak.flatten(members)) + np.repeat(inputs.starts[event], sizes)
+    members = history.constituent_index(definition.min_pt).layout.content
+    sizes = np.diff(members.offsets.data[: len(event) + 1]).astype(np.int64)
+    indices = members.content.data[: sizes.sum()] + np.repeat(inputs.starts[event], sizes)
 
     rival_counts, rivals = _flat_momenta(history.inclusive_jets(_RIVAL_SHARE * definition.min_pt))
     rival_pt, rival_y, rival_phi = _axes(rivals)
@@ -133,8 +135,10 @@ def _run_fastjet(inputs: Ragged, definition: JetDefinition) -> _RawJets:
 
 
 def _flat_momenta(jets: Any) -> tuple[Indices, Floats]:
-    components = [ak.to_numpy(ak.flatten(jets[name])) for name in ("px", "py", "pz", "E")]
-    return ak.to_numpy(ak.num(jets))[:-1], floats(components)
+    """Read the layout itself: on one event, awkward's functions cost more than the clustering."""
+    offsets, records = jets.layout.offsets.data, jets.layout.content
+    momenta = floats([records.content(name).data[: offsets[-1]] for name in _COMPONENTS])
+    return np.diff(offsets[:-1]), momenta
 
 
 def _axes(momenta: Floats) -> tuple[Floats, Floats, Floats]:

@@ -34,7 +34,8 @@ class JetDefinition(Model):
 
 def floats(values: ArrayLike) -> Floats:
     """Convert to the one array type that the kernels are compiled for."""
-    return np.require(values, np.float64, ["C", "W", "E"])
+    array = np.ascontiguousarray(values, np.float64)
+    return array if array.flags.writeable else array.copy()
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,14 @@ _GRID_ETA, _GRID_ROWS, _GRID_COLUMNS = 2.5, 9, 11
 
 @dataclass(frozen=True)
 class Density:
-    """Each event's rho, as a list of ranges with ``rho``, ``low`` and ``high`` in eta."""
+    """Each event's rho, as one ``rho`` or a list of them with ``low`` and ``high`` in eta."""
 
     ranges: Ragged
 
     @classmethod
     def uniform(cls, rho: Floats) -> Self:
         """Take one value an event for all eta."""
-        edge = np.full(len(rho), np.inf)
-        return cls(Ragged.from_counts(np.ones(len(rho)), rho=rho, low=-edge, high=edge))
+        return cls(Ragged.from_counts(np.ones(len(rho)), rho=rho))
 
     @classmethod
     def grid_median(cls, deposits: Ragged) -> Self:
@@ -38,6 +37,8 @@ class Density:
 
     def at(self, events: Indices, eta: Floats) -> Floats:
         """Return rho at one eta in each of ``events``: 0 outside every range."""
+        if "low" not in self.ranges.columns:
+            return self.ranges["rho"][events]
         ranges = self.ranges.select(events).packed()
         owners = ranges.owners()
         inside = (ranges["low"] <= eta[owners]) & (eta[owners] < ranges["high"])

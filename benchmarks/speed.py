@@ -16,6 +16,7 @@ from pathlib import Path
 import awkward as ak
 import numpy as np
 import uproot
+import xgboost
 from analyst import Analyst
 from coffea import processor
 from coffea.nanoevents import BaseSchema, NanoEventsFactory
@@ -72,27 +73,24 @@ def kernels(peers: Path, _: Path) -> Iterator[Row]:
     for size, count in [(15, 0), (40, 8000), (100, 2000), (200, 600)]:
         if count:
             # Real constituents, drawn from many jets.
-            picks = np.concatenate(
-                [random.choice(len(pool), n, replace=False) for n in random.poisson(size, count)]
-            )
-            parts = ak.to_packed(ak.unflatten(pool[picks[: size * (len(picks) // size)]], size))
-            parts = ak.from_regular(parts)
+            sizes = random.poisson(size, count)
+            picks = np.concatenate([random.choice(len(pool), n, replace=False) for n in sizes])
+            parts = ak.to_packed(ak.unflatten(pool[picks], sizes))
         theirs = np.frombuffer(run_peer(peers / "variables", parts))
         found = anomaly.substructure(parts)
         names = ("epsilon_j", "tau1", "tau2", "tau3", "e1", "e2", "e3")
         ours = np.column_stack(
-            [1 * 10 ** ak.to_numpy(found.lambda_j), *(found[k].to_numpy() for k in names)]
+            [10 ** ak.to_numpy(found.lambda_j), *(found[k].to_numpy() for k in names)]
         )
         expected = theirs[1:].reshape(-1, 8)
         expected = np.column_stack([np.maximum(expected[:, 0], 1e-6), expected[:, 1:]])
         differing = np.sum(~np.isclose(ours, expected, rtol=1e-4, atol=1e-12).all(axis=1))
-        work = f"`substructure`, a jet of {ak.mean(ak.num(parts)):.0f} ({differing} of {len(parts)} differ)"
+        size = round(ak.mean(ak.num(parts)))
+        work = f"`substructure`, a jet of {size} ({differing} of {len(parts)} differ by 1e-4)"
         seconds = best_of(5, functools.partial(anomaly.substructure, parts))
         yield versus(work, seconds / len(parts), "C++ FastJet", theirs[0] / len(parts))
 
     for name in ("paper", "extended"):
-        import xgboost
-
         finder = anomaly.Finder.load(name)
         scores, files = finder.score(jets), exported(finder)
         values = {key: scores[key].to_numpy() for key in finder.recipe.variable_names}

@@ -103,8 +103,9 @@ def _no_repeats(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
     """Build a mapping. Parsers keep the last of a repeated key, which would lose a dataset."""
     mapping: dict[Any, Any] = {}
     for key, value in pairs:
-        if mapping.setdefault(key, value) != value:
+        if key in mapping and mapping[key] != value:
             raise ValueError(f"the key {key!r} appears twice")
+        mapping[key] = value
     return mapping
 
 

@@ -100,7 +100,7 @@ def test_thresholds_flatten_a_leakage_that_grows_with_pt():
             random.choice(6, jets, p=[0.4, 0.25, 0.15, 0.1, 0.06, 0.04]),
             random.integers(2, size=jets),
         )
-        oddness = np.searchsorted(edges, random.normal(0.5 * pt + 0.4 * eta - 1, 1)) - 1
+        oddness = np.searchsorted(edges, random.normal(pt + eta - 4, 3)) - 1
         return Tally.count((pt * 2 + eta) * 160 + oddness, np.ones(jets), shape)
 
     control = Control({"ranking": draw(60_000), "held_out": draw(60_000)}, {})
@@ -158,7 +158,9 @@ def test_muons_are_seeded_from_tracks_when_their_sample_is_given(tmp_path):
     muon = {"pt": random.uniform(55, 90, 480), "eta": random.uniform(-2, 2, 480)}
     muon |= {"phi": random.uniform(-3, 3, 480), "charge": np.ones(480, np.int8)}
     for name, values in (muon | {"dxy": np.zeros(480), "dxyErr": np.full(480, 0.002)}).items():
-        events[f"Track_{name}"] = ak.concatenate([values[:, None], events[f"Track_{name}"]], axis=1)
+        events[f"Track_{name}"] = [
+            [a, *b] for a, b in zip(values.tolist(), events[f"Track_{name}"].to_list(), strict=True)
+        ]
     path = write_tree(tmp_path / "muon.root", events)
 
     only_muons = {"muon": lambda _, jets: jets.mass == 0}

@@ -13,7 +13,7 @@ import xgboost
 
 import anomaly_processors as processors
 from anomaly import Finder, online
-from helpers import DEMO, WHOLE_EVENTS, jets_of
+from helpers import DEMO, WHOLE_EVENTS, jets_of, write_tree
 
 pytestmark = pytest.mark.parametrize("name", ["paper", "extended"])
 
@@ -58,12 +58,16 @@ def test_online_from_jets(name):
         )
 
 
-def test_online_from_towers(name):
-    finder = Finder.load(name)
-    batch = ak.any(finder.score(jets_of(WHOLE_EVENTS)).anomalous, axis=1).to_list()
-    events = plain_events(WHOLE_EVENTS, "Tower", "Track")
+def test_online_from_towers(name, tmp_path):
+    with uproot.open(WHOLE_EVENTS) as file:
+        branches = file["Events"].arrays(filter_name="/^[^n]/", how=dict)
+    # With no hadronic energy, many jets are anomalous.
+    branches["Tower_hadFraction"] = branches["Tower_hadFraction"] * (np.arange(80) % 2 == 0)
+    finder, path = Finder.load(name), write_tree(tmp_path / "a.root", branches)
+    batch = ak.any(finder.score(jets_of(path)).anomalous, axis=1).to_list()
+    events = plain_events(path, "Tower", "Track")
     assert [online.decide_event(finder, *event) for event in events] == batch
-    assert any(batch)
+    assert 10 < sum(batch) < 50
 
 
 def test_online_needs_neither_coffea_nor_dask(name):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats
 from .jit import inline, kernel
-from .lanes import LANES, Lanes, Table, full, load, store, tables, where
+from .lanes import LANES, Lanes, Table, full, load, new_table, store, where
 
 MIN_DEPTH = 3
 _TWIG_LEAVES = 2**MIN_DEPTH
@@ -28,17 +28,8 @@ class Trees(NamedTuple):
 
 def margins(forests: list[Trees], columns: list[Floats]) -> list[Floats]:
     """Sum each forest for each jet, in single precision and in order, as xgboost does."""
-    jets = len(columns[0])
-    batches = -(-jets // LANES)
-    inputs = np.zeros((len(columns), batches * LANES), np.float32)
-    for row, column in zip(inputs, columns, strict=True):
-        row[:jets] = column
-    out = np.empty((len(forests), batches, LANES), np.float32)
-    (values,) = tables(1, len(columns), np.float32)
-    for trees, sums in zip(forests, out, strict=True):
-        (picked,) = tables(1, trees.cuts.shape[1], np.float32)
-        _sum_trees(trees, inputs.reshape(-1, LANES), values, picked, sums)
-    return [sums.ravel()[:jets].astype(np.float64) for sums in out]
+    inputs = np.array(columns, np.float32)
+    return [_sum_trees(*trees, inputs) for trees in forests]
 
 
 @inline
@@ -84,11 +75,19 @@ def _tree(trees: Trees, tree: int, values: Table, picked: Table) -> Lanes:
 
 
 @kernel
-def _sum_trees(trees: Trees, inputs: Table, values: Table, picked: Table, out: Table) -> None:
-    for batch in range(len(out)):
+def _sum_trees(features: NDArray, cuts: NDArray, leaves: NDArray, inputs: NDArray) -> Floats:
+    trees, out = Trees(features, cuts, leaves), np.empty(inputs.shape[1])
+    values, picked = new_table(len(inputs), np.float32), new_table(cuts.shape[1], np.float32)
+    values[:] = 0
+    for first in range(0, len(out), LANES):
+        jets = min(LANES, len(out) - first)
         for feature in range(len(values)):
-            store(values, feature, load(inputs, feature * len(out) + batch))
+            for lane in range(jets):
+                values[feature, lane] = inputs[feature, first + lane]
         total = full(np.float32(0))
-        for tree in range(len(trees.cuts)):
+        for tree in range(len(cuts)):
             total += _tree(trees, tree, values, picked)
-        store(out, batch, total)
+        store(picked, 0, total)
+        for lane in range(jets):
+            out[first + lane] = picked[0, lane]
+    return out

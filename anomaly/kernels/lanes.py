@@ -16,8 +16,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
-from numpy.typing import DTypeLike, NDArray
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numpy.typing import NDArray
 
 LANES = 16
 _CACHE_LINE = 64
@@ -26,12 +26,12 @@ Lanes: TypeAlias = Any
 Table: TypeAlias = NDArray[Any]
 
 
-def tables(count: int, rows: int, dtype: DTypeLike) -> NDArray[Any]:
-    """Allocate ``count`` tables whose rows start on cache lines."""
-    size = count * rows * LANES * np.dtype(dtype).itemsize
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(count, rows, LANES)
+@register_jitable
+def new_table(rows: int, dtype: Any) -> Table:
+    """Allocate, inside a kernel, a table whose rows start on cache lines."""
+    memory = np.empty(rows * LANES + _CACHE_LINE, dtype)
+    start = -np.int64(memory.ctypes.data) % _CACHE_LINE // memory.itemsize
+    return memory[start : start + rows * LANES].reshape(rows, LANES)
 
 
 class _LanesType(types.Type):

@@ -4,14 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices
 from . import kt
 from .correlators import BLOCK, Particles, correlators
 from .geometry import HYPERBOLIC, TINY, cos_sin, squared_distance
 from .jit import inline, kernel
-from .lanes import LANES, Lanes, fma, full, load, maximum, minimum, sqrt, store, tables, where
+from .lanes import LANES, Lanes, fma, full, load, maximum, minimum, new_table, sqrt, store, where
 
 _AXES = 3
 _SOFT_SHARE, _EPSILON, _TAU1, _E1, _E2, _E3 = 0, 1, 2, 5, 6, 7
@@ -55,22 +54,10 @@ def shapes(
     A jet with a non-finite constituent or a negative pT gets NaN throughout.
     """
     # Jets of like size share a batch, so that few lanes idle.
-    order = np.argsort(counts.astype(np.int16), kind="stable")
-    rows = max(int(counts.max(initial=0)), n_t, _AXES) + BLOCK
-    scratch = tables(8, rows, np.float64)
-    out = np.empty((len(Shapes._fields), len(counts)))
-    _measure(
-        _Constituents(starts, counts, pt, eta, phi),
-        order,
-        (float(radius), float(beta), n_t, n_f),
-        Particles(*scratch[:3]),
-        kt.Pseudojets(*scratch[3:]),
-        tables(1, rows * rows // 2, np.float32)[0],
-        tables(1, rows * BLOCK, np.float32)[0],
-        tables(1, len(out), np.float64)[0],
-        out,
+    order = counts.astype(np.int16).argsort(kind="stable")
+    return Shapes(
+        *_measure(starts, counts, pt, eta, phi, order, float(radius), float(beta), n_t, n_f)
     )
-    return Shapes(*out)
 
 
 @inline
@@ -136,17 +123,24 @@ def _spread(particles: Particles, count: int, axes: kt.Pseudojets, n_axes: int) 
 
 @kernel
 def _measure(
-    source: _Constituents,
+    starts: Indices,
+    counts: Indices,
+    pt: Floats,
+    eta: Floats,
+    phi: Floats,
     order: Indices,
-    settings: tuple[float, float, int, int],
-    particles: Particles,
-    jets: kt.Pseudojets,
-    angles: NDArray[np.float32],
-    weighted: NDArray[np.float32],
-    results: Floats,
-    out: Floats,
-) -> None:
-    radius, beta, n_t, n_f = settings
+    radius: float,
+    beta: float,
+    n_t: int,
+    n_f: int,
+) -> Floats:
+    source = _Constituents(starts, counts, pt, eta, phi)
+    rows = max(counts[order[-1]] if len(order) else 0, n_t, _AXES) + BLOCK
+    room = new_table(8 * rows, np.float64).reshape(8, rows, LANES)
+    particles = Particles(room[0], room[1], room[2])
+    jets = kt.Pseudojets(room[3], room[4], room[5], room[6], room[7])
+    angles, weighted = new_table(rows * rows // 2, np.float32), new_table(rows * BLOCK, np.float32)
+    results, out = new_table(_E3 + 1, np.float64), np.empty((_E3 + 1, len(order)))
     sound = np.empty(LANES, np.bool_)
     for first in range(0, len(order), LANES):
         batch = order[first : first + LANES]
@@ -179,3 +173,4 @@ def _measure(
         for lane, jet in enumerate(batch):
             for quantity in range(len(out)):
                 out[quantity, jet] = results[quantity, lane] if sound[lane] else np.nan
+    return out

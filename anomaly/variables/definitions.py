@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -49,3 +50,8 @@ class Group:
     compute: Callable[[Jets, JetDefinition, VariableSettings], dict[str, Floats]]
     variables: tuple[Variable, ...]
     needs: OptionalInput | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The variables' names."""
+        return [variable.name for variable in self.variables]

@@ -54,11 +54,12 @@ def measure(
     """
     parts = jets.constituents
     too_large = parts.counts > MAX_CONSTITUENTS
-    jets = replace(jets, constituents=replace(parts, counts=np.where(too_large, 0, parts.counts)))
+    if np.count_nonzero(too_large):
+        jets = replace(jets, constituents=replace(parts, counts=parts.counts * ~too_large))
     values: dict[str, Floats] = {}
     computed: dict[object, dict[str, Floats]] = {}
     for group in groups():
-        if not (wanted := [each.name for each in group.variables if each.name in names]):
+        if not (wanted := [name for name in group.names if name in names]):
             continue
         if not _lacks(jets, group.needs):
             if group.compute not in computed:
@@ -72,9 +73,8 @@ def measure(
 
     # Only an object that a track seeded may have no constituents.
     finite = (parts.counts > 0) | definition.track_seeds
-    for column in (jets.pt, jets.eta, jets.phi, jets.mass, *values.values()):
-        finite &= np.isfinite(column)
-    if len(faulty := np.flatnonzero(~finite | too_large)):
+    finite &= np.isfinite([jets.pt, jets.eta, jets.phi, jets.mass, *values.values()]).all(axis=0)
+    if np.count_nonzero(faulty := ~finite | too_large):
         for column in values.values():
             column[faulty] = np.nan
     return Measurement(values, ~finite & ~too_large, too_large)

@@ -18,7 +18,7 @@ LAMBDA_FLOOR = -6.0
 
 def _ratio(numerator: Floats, denominator: Floats) -> Floats:
     """Divide; 0/0 is 0, the single-prong end of each ratio's range."""
-    return np.divide(numerator, denominator, out=np.zeros_like(numerator), where=denominator != 0)
+    return numerator / (denominator + (denominator == 0))
 
 
 def _substructure(parts: Ragged, radius: float, settings: VariableSettings) -> dict[str, Floats]:

@@ -65,10 +65,10 @@ def _unfolded(stored: Any) -> hist.Hist:
             sums, made = sums.take([1, 2], axis=number), passed_axis()
         elif labels := axis.labels():
             sums, made = np.delete(sums, 0, axis=number), hist.axis.StrCategory(labels, **about)
-        elif len(axis.member("fXbins")):
-            made = hist.axis.Variable(axis.edges(), **about)
         else:
-            made = hist.axis.Regular(len(axis), axis.low, axis.high, **about)
+            # Only logarithmic axes are written with their edges.
+            transform = hist.axis.transform.log if len(axis.member("fXbins")) else None
+            made = hist.axis.Regular(len(axis), axis.low, axis.high, transform=transform, **about)
         axes.append(made)
     datasets = list(dict.fromkeys(label.rpartition("/")[0] for label in stored.axes[0].labels()))
     return to_hist(dict(zip(datasets, np.split(sums, len(datasets)), strict=True)), axes)
