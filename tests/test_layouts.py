@@ -78,7 +78,10 @@ def test_delphes_impact_parameters_count_only_if_smeared(delphes, tmp_path):
 
 def test_delphes_pile_up(delphes, tmp_path):
     edges = ak.to_regular(ak.Array([[[-5.0, -2.5], [-2.5, 2.5], [2.5, 5]]]), axis=2)
-    delphes |= collection("Rho.", Rho=[40.0, 10, 40]) | {"Rho.Edges": edges}
+    delphes |= collection("Rho.", Rho=[40.0, 10, 40])
+    with pytest.raises(InputError, match="no Rho_Edges"):
+        skimmed(tmp_path, delphes, "Delphes")
+    delphes["Rho.Edges"] = edges
     event = skimmed(tmp_path, delphes, "Delphes")
     assert event["Jet_pt"] == pytest.approx([100 - 10 * np.pi * 0.16], abs=0.3)
     assert event["Track_pt"] == [9, 5]

@@ -11,6 +11,7 @@ from anomaly.jets import Ragged, floats
 from anomaly.kernels.links import hard_particles
 from anomaly.pileup import Density
 
+from ..errors import FileError
 from .branches import Branches
 from .model import Cut, Deposits, Event, Layout, Source
 
@@ -161,6 +162,16 @@ def read_density(branches: Branches, layout: Layout) -> Density | None:
     name = branches.first_present(event.rho)
     if name is None:
         return None
+    if f"{event.rho_edges}_2" in branches:
+        raise FileError("DelphesSchema mixes up the events' ranges of Rho. Use BaseSchema.")
+    if (
+        event.rho_edges
+        and event.rho_edges not in branches
+        and len(branches.flat(name)) > branches.events
+    ):
+        raise FileError(
+            f"it has several {name} an event, but no {event.rho_edges}. Write that too."
+        )
     if event.rho_edges and event.rho_edges in branches:
         low, high = branches.flat(event.rho_edges, like=name).reshape(-1, 2).T
         rho = single(branches.flat(name))
