@@ -1,6 +1,6 @@
 """Checks on simulated samples: their agreement with the reference, and the control samples.
 
-Usage: closure.py TRAIN.json TEST.json SIMULATED_DIR
+Usage: closure.py TRAIN.json TEST.json SIMULATED_DIR RECIPE
 
 SIMULATED_DIR has a folder for each of photon, electron, tau, qcd, z-electrons, z-taus and
 z-radiative, from `anomaly simulate`.
@@ -15,11 +15,11 @@ import numpy as np
 import uproot
 from coffea.nanoevents import BaseSchema, NanoEventsFactory
 from scipy.stats import ks_2samp
-from sensitivity import QUIET, columns, read
+from sensitivity import QUIET, RATES, columns, read
 from timing import table
 
 import anomaly_processors as processors
-from anomaly import Finder, InputError
+from anomaly import Finder, InputError, Recipe
 from anomaly.kernels.content import count_in_cone
 from anomaly_processors.layouts.collections import read_truth
 from anomaly_processors.reading import Reader
@@ -73,21 +73,22 @@ def purity(folder: Path, selection: str, codes: list[int]) -> tuple[int, float]:
     )
 
 
-def control_samples(train: str, test: str, simulated: Path, scratch: Path) -> None:
+def control_samples(train: str, test: str, simulated: Path, scratch: Path, base: str) -> None:
     """Train with each truth-free sample in turn, and print its class's rate on true objects."""
     rows, true_objects = [], read(test)
+    recipe = Recipe.load(base, rates=RATES)
     for name, (sample, selection, codes) in CONTROLS.items():
         picked, pure = purity(simulated / sample, selection, codes)
         inputs = processors.load_fileset(train) | {name: [simulated / sample]}
         options = {"running": QUIET, "selection": {name: selection}}
         row = [name, f"`{selection}`", picked, f"{100 * pure:.1f}"]
         try:
-            finder, _ = processors.train(inputs, scratch / "f", "extended", **options)
+            finder, _ = processors.train(inputs, scratch / "f", recipe, **options)
         except InputError as error:
             rows.append([*row, "", str(error)])
             continue
         values = columns(finder, true_objects[name])
-        rate = ak.mean(values["passed"])
+        rate = ak.mean(values["passed"][values["leading"]])
         rows.append([*row, f"{100 * finder.recipe.total_rates[name]:.2f}", f"{100 * rate:.2f}"])
     table(["Class", "Selection", "Jets", "Purity, %", "Rate, %", "True objects that pass, %"], rows)
 
@@ -95,4 +96,4 @@ def control_samples(train: str, test: str, simulated: Path, scratch: Path) -> No
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         agreement(sys.argv[1], Path(sys.argv[3]), Path(folder))
-        control_samples(sys.argv[1], sys.argv[2], Path(sys.argv[3]), Path(folder))
+        control_samples(sys.argv[1], sys.argv[2], Path(sys.argv[3]), Path(folder), sys.argv[4])
