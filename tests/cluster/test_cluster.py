@@ -98,6 +98,7 @@ def on_condor(finder_path, inputs, chunk_size=200):
 def started(arguments, home):
     def as_in_a_terminal():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
     return subprocess.Popen([*COMMAND, *map(str, arguments)], cwd=home, preexec_fn=as_in_a_terminal)
 
