@@ -4,6 +4,7 @@ import functools
 import itertools
 import logging
 import queue
+import signal
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -180,8 +181,12 @@ class Pool(ExitStack):
         if running.client:
             return running.client
         if running.condor:
+            # Importing dask-jobqueue makes Ctrl-C exit with status 0, as if all were well.
+            on_interrupt = signal.getsignal(signal.SIGINT)
             from .condor import CondorPool
 
+            if signal.getsignal(signal.SIGINT) is not on_interrupt:
+                signal.signal(signal.SIGINT, on_interrupt)
             condor = self.enter_context(CondorPool(running.site, running.workers))
             target, self._advice = condor.cluster, condor.advice
         else:
