@@ -64,7 +64,8 @@ def client():
 def assert_same(results, expected):
     assert results.record["complete"]
     assert_same_histograms(results.histograms, expected.histograms)
-    assert results.anomalies().to_list() == expected.anomalies().to_list()
+    # As text, since unknown impact parameters are NaN.
+    assert repr(results.anomalies().to_list()) == repr(expected.anomalies().to_list())
 
 
 def test_a_users_client_gives_the_same_and_stays_open(evaluate, expected, client):
