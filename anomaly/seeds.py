@@ -33,6 +33,9 @@ def _candidates(
     pt, eta, phi = (tracks[name][places] for name in ("pt", "eta", "phi"))
     around = deposits.select(events).packed()
     near = around.packed(in_cone(*around.directions(), eta, phi, definition.radius))
+    # In one order, so that sums round alike in a skim and in its source.
+    order = np.lexsort((near["phi"], near["eta"], near["pt"], near.owners()))
+    near = Ragged.from_counts(near.counts, **{k: v[order] for k, v in near.columns.items()})
     return FoundJets(events, pt, eta, phi, np.zeros(len(pt)), near)
 
 

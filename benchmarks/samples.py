@@ -17,7 +17,7 @@ _BASKET_VALUES = 250_000
 def repeated(source: Path, target: Path, events: int, more_branches: int = 0) -> Path:
     """Write a file of ``events`` events, with as many ``more_branches`` of flags as NanoAOD has."""
     with uproot.open(source) as file:
-        stored = file["Events"].arrays(filter_name="/^[^n]/", how=dict)
+        stored = {k: v for k, v in file["Events"].arrays(how=dict).items() if k[0] != "n"}
     widest = max(ak.count(each) / len(each) for each in stored.values())
     flags = {f"HLT_Path{number}": np.bool_ for number in range(more_branches)}
     with uproot.recreate(target, compression=uproot.ZSTD(3)) as file:

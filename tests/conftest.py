@@ -40,4 +40,4 @@ def real_jets():
 def qcd():
     """The branches of 600 real events, for a test to change and write."""
     with uproot.open(DEMO / "test/qcd.root") as file:
-        return file["Events"].arrays(filter_name="/^[^n]/", entry_stop=600, how=dict)
+        return file["Events"].arrays(entry_stop=600, how=dict)

@@ -25,7 +25,7 @@ def write_tree(path, branches, tree="Events", more=None, **other_trees):
     """
     with uproot.recreate(path) as file:
         for name, given in {tree: branches, **other_trees}.items():
-            arrays = {key: ak.Array(value) for key, value in given.items()}
+            arrays = {key: ak.Array(value) for key, value in given.items() if key[0] != "n"}
             made = file.mktree(
                 name,
                 {key: array.type.content for key, array in arrays.items()},
@@ -34,7 +34,7 @@ def write_tree(path, branches, tree="Events", more=None, **other_trees):
             if len(next(iter(arrays.values()))):
                 made.extend(arrays)
             if more:
-                made.extend(more)
+                made.extend({key: more[key] for key in arrays})
     return path
 
 

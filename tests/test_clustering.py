@@ -22,7 +22,7 @@ ALGORITHMS = {
 @pytest.fixture
 def events():
     with uproot.open(WHOLE_EVENTS) as file:
-        return file["Events"].arrays(filter_name="/^[^n]/", how=dict)
+        return file["Events"].arrays(how=dict)
 
 
 def towers(events, entry):

@@ -45,6 +45,7 @@ def test_weighted_sums_match_a_plain_count(evaluate, finder, qcd, tmp_path):
         passing = results.histograms[name]["qcd", "all", sum, True]
         assert passing.value == pytest.approx(total(results).sumw)
 
+    assert_same_histograms(processors.load_histograms(results.folder), results.histograms)
     rows = results.anomalies()
     assert rows.pt.to_list() == ak.flatten(jets.pt[passed]).to_list()
     assert rows.event.to_list() == qcd["event"][rows.entry].to_list()

@@ -23,7 +23,7 @@ def extended():
 
 def branches(path):
     with uproot.open(path) as file:
-        return file["Events"].arrays(filter_name="/^[^n]/", how=dict)
+        return file["Events"].arrays(how=dict)
 
 
 def test_the_ready_finder_beats_the_papers_and_holds_its_rates(tmp_path):
@@ -100,7 +100,7 @@ def test_thresholds_flatten_a_leakage_that_grows_with_pt():
             random.choice(6, jets, p=[0.4, 0.25, 0.15, 0.1, 0.06, 0.04]),
             random.integers(2, size=jets),
         )
-        oddness = np.searchsorted(edges, random.normal(pt + eta - 4, 3)) - 1
+        oddness = np.searchsorted(edges[1:-1], random.normal(pt + eta - 4, 3))
         return Tally.count((pt * 2 + eta) * 160 + oddness, np.ones(jets), shape)
 
     control = Control({"ranking": draw(60_000), "held_out": draw(60_000)}, {})

@@ -145,7 +145,7 @@ def test_a_bad_file_fails_the_run_or_is_left_out_whole(evaluate, expected, data,
     import uproot
 
     with uproot.open(data / "part1.root") as file:
-        branches = file["Events"].arrays(filter_name="/^[^n]/", how=dict)
+        branches = file["Events"].arrays(how=dict)
     bad = write_tree(
         data / "part1.root",
         {k: v[:400] for k, v in branches.items()},

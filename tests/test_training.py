@@ -26,7 +26,7 @@ def trained(tmp_path, inputs=CONTROLS, recipe=QUICK, running=QUIET, **reading):
 
 def branches(name):
     with uproot.open(DEMO / f"train/{name}.root") as file:
-        return file["Events"].arrays(filter_name="/^[^n]/", how=dict)
+        return file["Events"].arrays(how=dict)
 
 
 def test_the_demo_sample_reproduces_the_paper(results):

@@ -60,7 +60,7 @@ def test_online_from_jets(name):
 
 def test_online_from_towers(name, tmp_path):
     with uproot.open(WHOLE_EVENTS) as file:
-        branches = file["Events"].arrays(filter_name="/^[^n]/", how=dict)
+        branches = file["Events"].arrays(how=dict)
     # With no hadronic energy, many jets are anomalous.
     branches["Tower_hadFraction"] = branches["Tower_hadFraction"] * (np.arange(80) % 2 == 0)
     finder, path = Finder.load(name), write_tree(tmp_path / "a.root", branches)

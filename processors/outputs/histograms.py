@@ -30,18 +30,26 @@ def _folded(histogram: hist.Hist) -> Any:
     datasets, selections, *others = histogram.axes
     labels = [f"{dataset}/{selection}" for dataset in datasets for selection in selections]
     first = hist.axis.StrCategory(labels, name="dataset_selection", label="Dataset/selection")
-    plain = [
-        hist.axis.Regular(2, 0, 2, name=axis.name, label=axis.label, flow=False)
-        if isinstance(axis, hist.axis.Boolean)
-        else axis
-        for axis in others
+    axes = [first, *others]
+    # Uproot drops all flow bins unless each axis has both, as only regular ones do.
+    regular = [
+        axis if isinstance(axis, hist.axis.Regular) else hist.axis.Regular(len(axis), 0, len(axis))
+        for axis in axes
     ]
-    folded = hist.Hist(first, *plain, storage=hist.storage.Weight())
+    folded = hist.Hist(*regular, storage=hist.storage.Weight())
     view: Any = histogram.view(flow=True)
-    folded.view(flow=True)[:-1] = view.reshape(len(labels), *view.shape[2:])
+    sums = view.reshape(len(labels), *view.shape[2:])
+    starts = [int(not axis.traits.underflow) for axis in axes]
+    place = tuple(slice(start, start + n) for start, n in zip(starts, sums.shape, strict=True))
+    folded.view(flow=True)[place] = sums
+
     writable = uproot.to_writable(folded)
-    for letter, axis in zip("XYZ", folded.axes, strict=False):
-        writable.member(f"f{letter}axis").bases[0].members["fName"] = axis.name
+    for letter, axis in zip("XYZ", axes, strict=False):
+        stored = writable.member(f"f{letter}axis")
+        stored.bases[0].members.update(fName=axis.name, fTitle=axis.label)
+        if isinstance(axis, hist.axis.StrCategory):
+            labelled = uproot.to_writable(hist.Hist(axis)).member("fXaxis")
+            stored.members["fLabels"] = labelled.member("fLabels")
     return writable
 
 
