@@ -255,5 +255,5 @@ if __name__ == "__main__":
     warnings.filterwarnings("ignore", "dcut and exclusive")
     with tempfile.TemporaryDirectory() as folder:
         chosen = [PARTS[name](Path(sys.argv[1]), Path(folder)) for name in sys.argv[2:] or PARTS]
-        rows = [row for part in chosen for row in part]
-    table(["Work", "Time", "Peak memory", "Peer", "Peer / ours"], rows)
+        rows = (row for part in chosen for row in part)
+        table(["Work", "Time", "Peak memory", "Peer", "Peer / ours"], rows)

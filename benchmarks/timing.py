@@ -1,5 +1,6 @@
 """Clocks and tables for the benchmarks."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -51,6 +52,6 @@ def command(*arguments: object) -> Cost:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a Markdown table."""
-    for row in [header, ["---"] * len(header), *rows]:
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
     print()
