@@ -81,7 +81,7 @@ def test_a_local_cluster_listens_on_loopback_with_tls(client):
     assert client.scheduler.address.startswith("tls://")
 
 
-def test_a_killed_worker_loses_nothing(evaluate, expected, client, tmp_path):
+def test_a_killed_worker_loses_nothing(evaluate, client, tmp_path):
     marker = tmp_path / "killed"
 
     def kill_once(events, _):
@@ -90,8 +90,9 @@ def test_a_killed_worker_loses_nothing(evaluate, expected, client, tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return np.ones(len(events), bool)
 
-    assert_same(evaluate(client=client, selection=kill_once), expected)
+    results = evaluate(client=client, selection=kill_once)
     assert marker.exists()
+    assert_same(results, evaluate("undisturbed", selection=kill_once, chunk_size=None))
 
 
 def test_a_worker_of_another_version_is_refused(evaluate):
