@@ -1,6 +1,8 @@
 """Chunks through coffea's Runner, with an executor that stores each result as it comes."""
 
 import functools
+import gc
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +17,8 @@ from anomaly.errors import MissingInputError
 from ..base import JetProcessor
 from ..errors import FileError, ReadError
 from .pool import Pool
+
+_WORTH_COLLECTING_SECONDS = 0.25
 
 
 @dataclass
@@ -42,10 +46,14 @@ def _pack(processor: JetProcessor, events: ak.Array) -> tuple[bytes, bytes] | Ex
 
 
 def _outcome(work: Callable[[WorkItem], dict[str, Any]], item: WorkItem) -> Any:
+    start = time.process_time()
     try:
         outcome = work(item)["out"]
     except Exception as error:
         raise ReadError.from_cause(error.__cause__ or error) from error
+    # A chunk's arrays hang in reference cycles, which Python collects by count, not by size.
+    if time.process_time() - start > _WORTH_COLLECTING_SECONDS:
+        gc.collect()
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
