@@ -1,14 +1,14 @@
 """A BDT: fitted by xgboost, frozen as plain arrays, and evaluated by a kernel."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
-from .arrays import Columns, Floats
-from .kernels.forest import MIN_DEPTH, Trees, margins
+from .arrays import Columns
+from .kernels.forest import MAX_DEPTH, MIN_DEPTH
 from .recipe import Boosting
 from .schema import Model
 from .segments import VariableName
@@ -41,7 +41,7 @@ class BDT(Model):
         # The kernel checks no index.
         trees, leaves = self.leaves.shape
         if not (
-            leaves >= 2**MIN_DEPTH
+            2**MIN_DEPTH <= leaves <= 2**MAX_DEPTH
             and leaves.bit_count() == 1
             and self.features.shape == self.cuts.shape == (trees, leaves - 1)
             and self.features.max() < len(self.variables)
@@ -62,15 +62,6 @@ class BDT(Model):
             for own in (outputs == output for output in np.unique(outputs))
         ]
 
-    def margin(self, values: Mapping[str, Floats]) -> Floats:
-        """Return the sum of the trees."""
-        return margins_of([self], values)[0]
-
-    def response(self, values: Mapping[str, Floats]) -> Floats:
-        """Return the margin, scaled so that the training jets span 0 to 1."""
-        scaled = (self.margin(values) - self.low) / (self.high - self.low)
-        return np.minimum(np.maximum(scaled, 0.0), 1.0)
-
 
 def _complete(tree: dict[str, Any], depth: int) -> tuple[list[int], list[float], list[float]]:
     """Lay a tree out as a heap. An early leaf is repeated on both sides of dummy nodes."""
@@ -85,12 +76,6 @@ def _complete(tree: dict[str, Any], depth: int) -> tuple[list[int], list[float],
         [number[node] if left[node] >= 0 else 0.0 for node in nodes],
         [number[leaf] for leaf in leaves],
     )
-
-
-def margins_of(bdts: Sequence[BDT], values: Mapping[str, Floats]) -> list[Floats]:
-    """Return the sums of the trees of some BDTs that share their variables."""
-    forests = [Trees(bdt.features, bdt.cuts, bdt.leaves) for bdt in bdts]
-    return margins(forests, [values[name] for name in bdts[0].variables])
 
 
 def boost(

@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import Columns, Floats, Indices, Mask
 from .bdt import BDT
 from .controls import Control
+from .ensemble import Ensemble
 from .recipe import Recipe
 from .segments import Segmentation
 from .variables import Variable
@@ -42,6 +43,7 @@ class Grid(ABC):
 
     def __init__(self, recipe: Recipe, bdts: Sequence[BDT]) -> None:
         self.recipe, self.bdts = recipe, list(bdts)
+        self.ensemble = Ensemble(bdts)
         self.segmentation = Segmentation(recipe.segments)
 
     @abstractmethod

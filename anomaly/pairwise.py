@@ -11,6 +11,7 @@ from .arrays import Columns, Floats, Mask
 from .bdt import BDT, boost
 from .cells import Grid, Location, response_bins
 from .controls import Control, tail_shares
+from .ensemble import Ensemble
 from .recipe import Pair, Recipe
 from .variables import Variable
 from .vetoes import set_vetoes, smoothed_shares
@@ -22,7 +23,7 @@ def fit_pairs(recipe: Recipe, halves: Mapping[str, Columns]) -> list[BDT]:
     def fit(pair: Pair) -> BDT:
         classes = halves[pair.background], halves[pair.signal]
         (bdt,) = boost(classes, [1, 1], pair.variables, recipe.boosting, threads=1)
-        margin = np.concatenate([bdt.margin(each) for each in classes])
+        margin = np.hstack([Ensemble([bdt]).margins(each) for each in classes])
         low, high = float(margin.min()), float(margin.max())
         return bdt.model_copy(update={"low": low, "high": high if high > low else low + 1})
 
@@ -45,15 +46,18 @@ class PairGrid(Grid):
             )
             for pair in recipe.bdts
         ]
+        self._lows = np.array([[bdt.low] for bdt in bdts])
+        self._spans = np.array([[bdt.high - bdt.low] for bdt in bdts])
         self.planes = list(itertools.combinations(self.responses, 2))
 
     def locate(self, values: Mapping[str, Floats]) -> Location:
         """Find each jet's segment, responses and cell."""
-        cell = segment = self.segmentation(values)
-        responses = {}
-        for axis, bdt in zip(self.responses, self.bdts, strict=True):
-            responses[axis.name] = bdt.response(values)
-            cell = cell * axis.bins + response_bins(responses[axis.name], axis.bins)
+        segment = self.segmentation(values)
+        # A response is the margin, scaled so that the training jets span 0 to 1.
+        scaled = (self.ensemble.margins(values) - self._lows) / self._spans
+        scaled = np.minimum(np.maximum(scaled, 0.0), 1.0)
+        cell = np.ravel_multi_index((segment, *response_bins(scaled, self.shape[1])), self.shape)
+        responses = {axis.name: each for axis, each in zip(self.responses, scaled, strict=True)}
         return Location(segment, responses, cell, dict.fromkeys(self.recipe.classes, cell))
 
     def count(self, name: str, columns: Columns) -> Control:

@@ -7,17 +7,20 @@ import xgboost
 
 from anomaly import Finder, InputError
 from anomaly.bdt import BDT
+from anomaly.ensemble import Ensemble
 from anomaly.finder_file import digest_of
 
 
-@pytest.mark.parametrize("depth", [1, 3, 4, 6])
+@pytest.mark.parametrize("depth", [1, 4, 8])
 def test_frozen_trees_give_xgboosts_margins(depth):
     random, names = np.random.default_rng(depth), ["e1", "e2", "e3"]
-    x = random.normal(size=(3001, 3)).round(2)
+    x = random.normal(size=(3017, 3)).round(2)
     data = xgboost.DMatrix(x, x[:, 0] * x[:, 1] + x[:, 2] > random.normal(size=len(x)))
     settings = {"max_depth": depth, "objective": "binary:logistic", "base_score": 0.5}
     booster = xgboost.train(settings | {"min_child_weight": 15, "nthread": 1}, data, 40)
-    ours = BDT.from_xgboost(booster, names, depth)[0].margin(dict(zip(names, x.T, strict=True)))
+    ours = Ensemble(BDT.from_xgboost(booster, names, depth)).margins(
+        dict(zip(names, x.T, strict=True))
+    )[0]
     np.testing.assert_allclose(ours, booster.predict(data, output_margin=True), atol=1e-6)
 
 

@@ -20,6 +20,8 @@ from numba.extending import intrinsic, models, overload, register_jitable, regis
 from numpy.typing import NDArray
 
 LANES = 16
+# The entries among which one instruction picks, on AVX2 too.
+_PAGE = 8
 _CACHE_LINE = 64
 
 Lanes: TypeAlias = Any
@@ -100,8 +102,19 @@ def _ternary(emit: _Emitter) -> Any:
     return intrinsic(lambda _, a, b, c: _elementwise(emit, a, b, c))
 
 
+def _are_integers(value: Any) -> bool:
+    return isinstance(value.type.element, ir.IntType)
+
+
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return (builder.add if _are_integers(a) else builder.fadd)(a, b)
+
+
 def _comparison(symbol: str) -> Any:
-    return _binary(lambda builder, a, b: builder.fcmp_ordered(symbol, a, b), _MASK)
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return (builder.icmp_unsigned if _are_integers(a) else builder.fcmp_ordered)(symbol, a, b)
+
+    return _binary(emit, _MASK)
 
 
 def _choose(symbol: str) -> Any:
@@ -124,7 +137,7 @@ def _overload_operator(python_operator: Any, operation: Any) -> None:
 
 
 for _operators, _operation in [
-    ((operator.add, operator.iadd), _binary(ir.IRBuilder.fadd)),
+    ((operator.add, operator.iadd), _binary(_add)),
     ((operator.sub,), _binary(ir.IRBuilder.fsub)),
     ((operator.mul,), _binary(ir.IRBuilder.fmul)),
     ((operator.truediv,), _binary(ir.IRBuilder.fdiv)),
@@ -138,7 +151,7 @@ for _operators, _operation in [
 
 @intrinsic
 def full(_: Any, value: Any) -> Any:
-    """Repeat a float in every lane."""
+    """Repeat a number in every lane."""
     kind = _LanesType(value)
     return kind(value), lambda context, builder, _, values: _broadcast(
         context, builder, values[0], value, kind
@@ -170,6 +183,51 @@ def to_float64(_: Any, value: Any) -> Any:
     return kind(value), lambda context, builder, _, values: builder.fpext(
         values[0], context.get_value_type(kind)
     )
+
+
+@intrinsic
+def byte(_: Any, integers: Any, place: Any) -> Any:
+    """Return one byte of each lane, where the lowest has the ``place`` 0."""
+
+    def emit(builder: Any, lanes: Any, places: Any) -> Any:
+        shifted = builder.lshr(lanes, builder.mul(places, lanes.type([8] * LANES)))
+        return builder.and_(shifted, lanes.type([0xFF] * LANES))
+
+    return _elementwise(emit, integers, place)
+
+
+@intrinsic
+def bytewise_choice(_: Any, value: Any, limit: Any, within: Any, beyond: Any) -> Any:
+    """Take each byte from ``within`` where that of ``value`` is at most that of ``limit``."""
+
+    def emit(builder: Any, *operands: Any) -> Any:
+        kind = operands[0].type
+        as_bytes = ir.VectorType(cgutils.int8_t, LANES * kind.element.width // 8)
+        a, b, *choices = (builder.bitcast(each, as_bytes) for each in operands)
+        return builder.bitcast(builder.select(builder.icmp_unsigned("<=", a, b), *choices), kind)
+
+    return _elementwise(emit, value, limit, within, beyond)
+
+
+@intrinsic
+def look_up(_: Any, array: Any, first: Any, indices: Any) -> Any:
+    """Return ``array[first + indices % 8]``, in a form that LLVM makes one permutation of."""
+    kind = _LanesType(array.dtype)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        result = context.get_value_type(kind)(None)
+        start = builder.gep(
+            context.make_array(array)(context, builder, values[0]).data, values[1:2]
+        )
+        pointer = builder.bitcast(start, ir.VectorType(result.type.element, _PAGE).as_pointer())
+        page = builder.load(pointer, align=4)
+        places = builder.and_(values[2], values[2].type([_PAGE - 1] * LANES))
+        for lane in map(cgutils.int32_t, range(LANES)):
+            entry = builder.extract_element(page, builder.extract_element(places, lane))
+            result = builder.insert_element(result, entry, lane)
+        return result
+
+    return kind(array, types.intp, indices), generate
 
 
 def _row_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Columns, Floats, Indices, Mask
-from ..bdt import BDT, margins_of
+from ..bdt import BDT
 from ..cells import Grid, Location, Ranges, response_bins
 from ..controls import Control, Tally, tail_shares
 from ..recipe import Recipe
@@ -51,7 +51,7 @@ class OddnessGrid(Grid):
 
     def locate(self, values: Mapping[str, Floats]) -> Location:
         """Find each jet's segment, responses and cell."""
-        margins = np.array(margins_of(self.bdts, values))
+        margins = self.ensemble.margins(values)
         standard, odd = margins[:-1], margins[-1]
         weighted = standard + np.log(self.priors)[:, None]
         cell, largest = weighted.argmax(axis=0), weighted.max(axis=0)
