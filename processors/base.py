@@ -38,7 +38,7 @@ class JetProcessor(ProcessorABC):
     ) -> None:
         self.definition = definition
         # Only variables beyond the paper's need the tracks' charges and impact parameters.
-        self._track_extras = variables is None or not set(variables) <= set(PAPER_VARIABLES)
+        self.needs_track_extras = variables is None or not set(variables) <= set(PAPER_VARIABLES)
         self._registered = {k: v for k, v in REGISTERED.items() if k in (variables or ())}
         self.reader = Reader.from_options(reading)
 
@@ -61,7 +61,7 @@ class JetProcessor(ProcessorABC):
     def read(self, events: ak.Array) -> Chunk:
         """Make a chunk's selected jets."""
         adopt(self._registered)
-        return self.reader.read(events, self.definition, track_extras=self._track_extras)
+        return self.reader.read(events, self.definition, track_extras=self.needs_track_extras)
 
     def process(self, events: ak.Array) -> dict[str, Any]:
         """Process one chunk of NanoEvents."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ import uproot
 
 from .errors import FileError, ReadError
 from .layouts.model import canonical
+from .pruning import Pruning
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 _USUAL_TREES = ("Events", "Delphes")
@@ -39,8 +40,11 @@ class Table:
 
 
 @contextmanager
-def open_table(path: str, tree: str | None) -> Iterator[Table]:
-    """Open a file. With no ``tree``, take Events, Delphes or the only one."""
+def open_table(path: str, tree: str | None, sized: Collection[str] = ()) -> Iterator[Table]:
+    """Open a file. With no ``tree``, take Events, Delphes or the only one.
+
+    The table's ``size_of`` knows only the branches that are to be ``sized``.
+    """
     if "://" not in path and not os.path.exists(path):  # noqa: PTH110
         raise FileError("no such file. Check the path; in a fileset, it starts at the fileset.")
     try:
@@ -49,7 +53,7 @@ def open_table(path: str, tree: str | None) -> Iterator[Table]:
                 yield _parquet_table(stream)
         else:
             with uproot.open({path: None}) as file:
-                yield _root_table(file, tree)
+                yield _root_table(file, tree, sized)
     except FileError:
         raise
     except Exception as error:  # Each format and protocol has its own.
@@ -71,8 +75,9 @@ def _find_tree(file: Any, name: str | None) -> str:
     raise FileError(f"{fault}. Name one of {', '.join(trees)}, as in FILE.root:{trees[0]}.")
 
 
-def _root_table(file: Any, name: str | None) -> Table:
+def _root_table(file: Any, name: str | None, sized: Collection[str]) -> Table:
     name = _find_tree(file, name)
+    file.file.custom_classes = pruning = Pruning([name], sized)
     tree, header = file[name], file.file
     if header.source.num_bytes < header.fEND:
         raise FileError(
@@ -87,13 +92,13 @@ def _root_table(file: Any, name: str | None) -> Table:
         return int(header.fEND) * 3
 
     return Table(
-        format="root",
+        format="TTree" if is_ttree else "RNTuple",
         tree=name,
         title=tree.title if is_ttree else tree.description,
         entries=tree.num_entries,
         uuid=f"{header.uuid}/{tree.name}",
         identity=f"{header.uuid}/{tree.object_path}/{header.fEND}/{tree.num_entries}",
-        branches={canonical(key): key for key in tree.keys()},  # noqa: SIM118
+        branches={canonical(key): key for key in [*tree.keys(), *pruning.skipped]},
         size_of=size_of,
     )
 

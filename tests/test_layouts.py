@@ -8,6 +8,7 @@ import uproot
 
 import anomaly_processors as processors
 from anomaly import InputError, JetDefinition, Recipe
+from anomaly_processors.pruning import Pruning
 from helpers import DEMO, QUIET, WHOLE_EVENTS, assert_same_histograms, jets_of, total, write_tree
 
 FLOW = JetDefinition(constituents="particle flow")
@@ -274,3 +275,19 @@ def test_a_skim_keeps_the_weight_of_events_that_it_drops(finder, qcd, tmp_path):
         "a"
     ]
     assert counts["events"] == counts["sumw"] < counts["generated_sumw"] == 600
+
+
+def test_a_pruned_tree_has_the_wanted_branches_and_their_counters(tmp_path):
+    lists = ak.Array([[1.5, 2.5], [], [3.5]])
+    branches = {f"HLT_{n}": [True, False, True] for n in range(5)}
+    branches |= {"Muon_pt": lists * 2, "Jet_eta": -lists, "Jet_pt": lists, "run": [7, 8, 9]}
+    path = write_tree(tmp_path / "a.root", branches, Runs={"genEventSumw": [4.0]})
+    pruning = Pruning(["Events"], ["Jet_pt", "run"])
+    with uproot.open(path, custom_classes=pruning) as file:
+        tree = file["Events"]
+        assert set(tree.keys()) == {"nJet", "Jet_pt", "run"}
+        assert tree["Jet_pt"].array().to_list() == lists.to_list()
+        assert tree["run"].array().to_list() == [7, 8, 9]
+        assert tree["Jet_pt"].count_branch.array().to_list() == [2, 0, 1]
+        assert file["Runs"].keys() == ["genEventSumw"]
+    assert {*pruning.skipped, "Jet_pt", "run"} == {*branches, "nJet", "nMuon"}

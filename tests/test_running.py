@@ -120,15 +120,15 @@ def test_a_scheduler_without_workers_times_out_with_advice(evaluate, tmp_path):
 def test_a_read_that_fails_once_is_retried(evaluate, expected, monkeypatch):
     import uproot
 
-    read, failures = uproot.TBranch.array, []
+    read, failures = uproot.TTree.arrays, []
 
-    def flaky(branch, *args, **options):
-        if branch.name == "Track_eta" and not failures:
-            failures.append(branch)
+    def flaky(tree, *args, **options):
+        if not failures:
+            failures.append(tree)
             raise OSError("the server hung up")
-        return read(branch, *args, **options)
+        return read(tree, *args, **options)
 
-    monkeypatch.setattr(uproot.TBranch, "array", flaky)
+    monkeypatch.setattr(uproot.TTree, "arrays", flaky)
     assert_same(evaluate(), expected)
     assert failures
 
@@ -155,7 +155,7 @@ def test_a_bad_file_fails_the_run_or_is_left_out_whole(evaluate, expected, data,
     whole = bad.read_bytes()
     damage_last_basket(bad)
 
-    with pytest.raises(InputError, match=r"part1\.root: cannot read Constituent_pt"):
+    with pytest.raises(InputError, match=r"part1\.root: cannot read it .*decompressing"):
         evaluate()
     assert record(tmp_path / "out")["chunks"] == {"planned": 9, "computed": 8, "reused": 0}
     assert not (tmp_path / "out/efficiencies.csv").exists()

@@ -1,6 +1,7 @@
 """Kernels that follow the indices stored in files, and check them."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices, Mask
 from .jit import inline, kernel
@@ -39,6 +40,15 @@ def group_by_jet(
         order[cursors[slot]] = link
         cursors[slot] += 1
     return order[: len(order) - sizes[-1]], sizes[:-1], -1
+
+
+@kernel
+def widened(values: NDArray[np.float32], places: Indices) -> Floats:
+    """Return ``values[places]`` in double precision, with no array in between."""
+    out = np.empty(len(places))
+    for index in range(len(places)):
+        out[index] = values[np.uint64(places[index])]
+    return out
 
 
 @inline

@@ -82,6 +82,11 @@ def load_layout(name: str | Path) -> Layout:
     return Layout.parse({**_mapping(path), "name": path.stem}, path)
 
 
+def candidate_layouts(given: Layout | None) -> list[Layout]:
+    """Return the layouts that a file is tried with."""
+    return [given] if given else [_preset(name) for name in PRESETS]
+
+
 def choose_layout(
     present: Collection[str], title: str, wanted: JetDefinition | None, given: Layout | None = None
 ) -> tuple[Layout, JetDefinition]:
@@ -89,7 +94,7 @@ def choose_layout(
 
     With no ``wanted`` definition, that is the file's own.
     """
-    candidates = [given] if given else [_preset(name) for name in PRESETS]
+    candidates = candidate_layouts(given)
     complete = [layout for layout in candidates if not layout.missing(present)]
     if not complete:
         raise FileError(_what_is_missing(present, candidates))

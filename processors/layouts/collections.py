@@ -22,7 +22,7 @@ _NOT_HADRONIC = (2, 11, 13, 22)
 def single(values: NDArray[Any]) -> NDArray[np.float32]:
     """Round as a skim does, so that it evaluates exactly as its source."""
     with np.errstate(over="ignore"):
-        return values.astype(np.float32, copy=False)
+        return np.require(values, np.float32, ["C", "W", "E"])
 
 
 def indices(values: NDArray[Any]) -> Indices:

@@ -5,7 +5,7 @@ import numpy as np
 from anomaly.arrays import Floats, Mask
 from anomaly.clustering import FoundJets, find_jets
 from anomaly.jets import JetDefinition, Ragged, floats
-from anomaly.kernels.links import group_by_jet
+from anomaly.kernels.links import group_by_jet, widened
 from anomaly.pileup import Density
 from anomaly.seeds import seeded_jets
 
@@ -78,7 +78,9 @@ def _given_jets(
     if given.link_deposit:
         members = (targets + np.repeat(np.cumsum(available) - available, link_counts))[members]
 
-    columns = {key: each.take(members) for key, each in deposit_columns(branches, source).items()}
+    columns = {
+        key: widened(each, members) for key, each in deposit_columns(branches, source).items()
+    }
     event = np.repeat(np.arange(len(counts)), counts)
     pt, eta, phi, mass = (column[accepted] for column in (pt, eta, phi, mass))
     return FoundJets(event[accepted], pt, eta, phi, mass, Ragged.from_counts(sizes, **columns))

@@ -178,18 +178,20 @@ class Layout(Model):
         """Return the required branches that a file lacks."""
         return [name for name in self.required(present) if name not in present]
 
-    def used(self, present: Container[str], *, everything: bool) -> set[str]:
-        """Return the branches that jets need; with ``everything``, truth and leptons too."""
-        parts: list[Model | None] = [
-            self.event,
-            self.jets,
-            *self.deposits,
-            self.track_source(present),
-        ]
-        if everything:
+    def used(self, present: Container[str], *, truth: bool, track_extras: bool) -> set[str]:
+        """Return the branches that jets need; with ``truth``, that and the leptons too."""
+        tracks = self.track_source(present)
+        if not track_extras:
+            tracks = tracks.model_copy(update=dict.fromkeys(("charge", "dxy", "dxy_error")))
+        parts: list[Model | None] = [self.event, self.jets, *self.deposits, tracks]
+        if truth:
             parts += [self.truth, self.electrons, self.muons]
         names = _strings([part.model_dump() for part in parts if part])
         return {name for name in names if name in present}
+
+    def mentioned(self) -> set[str]:
+        """Return every branch that the layout may use, among its other words."""
+        return set(_strings(self.model_dump()))
 
 
 def _strings(data: object) -> Iterator[str]:

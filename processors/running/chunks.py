@@ -1,9 +1,7 @@
 """Chunks through coffea's Runner, with an executor that stores each result as it comes."""
 
 import functools
-import gc
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +14,10 @@ from anomaly.errors import MissingInputError
 
 from ..base import JetProcessor
 from ..errors import FileError, ReadError
+from ..metadata import Metadata
+from ..pruning import Pruning
+from .plan import Surveyed
 from .pool import Pool
-
-_WORTH_COLLECTING_SECONDS = 0.25
 
 
 @dataclass
@@ -46,14 +45,10 @@ def _pack(processor: JetProcessor, events: ak.Array) -> tuple[bytes, bytes] | Ex
 
 
 def _outcome(work: Callable[[WorkItem], dict[str, Any]], item: WorkItem) -> Any:
-    start = time.process_time()
     try:
         outcome = work(item)["out"]
     except Exception as error:
         raise ReadError.from_cause(error.__cause__ or error) from error
-    # A chunk's arrays hang in reference cycles, which Python collects by count, not by size.
-    if time.process_time() - start > _WORTH_COLLECTING_SECONDS:
-        gc.collect()
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
@@ -62,19 +57,36 @@ def _outcome(work: Callable[[WorkItem], dict[str, Any]], item: WorkItem) -> Any:
 def run_chunks(
     pool: Pool,
     processor: JetProcessor,
-    items: list[WorkItem],
-    *,
-    file_format: str,
-    branches: frozenset[str] | None,
+    spans: Sequence[tuple[Surveyed, int, int]],
+    metadata: Mapping[str, Metadata],
     receive: Callable[[int, Any], None],
 ) -> None:
-    """Hand each item's index, and its packed summary and file or its failure, to ``receive``."""
+    """Hand each span's index, and its packed summary and file or its failure, to ``receive``.
+
+    The spans are ranges of entries in files of one format.
+    """
+    files, file_format = {file for file, _, _ in spans}, spans[0][0].format
     runner = Runner(
         executor=_StreamingExecutor(pool=pool, receive=receive),
         schema=BaseSchema,
-        format=file_format,
+        format="parquet" if file_format == "parquet" else "root",
         processor_compression=None,
     )
-    # Describing every branch of a real NanoAOD file costs more than reading ours.
-    only = {"filter_name": branches.__contains__} if branches and file_format == "root" else {}
-    runner.run(items, functools.partial(_pack, processor), iteritems_options=only)
+    about = {name: each.model_dump() for name, each in metadata.items()}
+    items = [
+        WorkItem(
+            *(file.dataset, file.path, file.tree, start, stop, b"", about[file.dataset]),
+            preload=file.branches if file_format == "TTree" else None,
+        )
+        for file, start, stop in spans
+    ]
+    # Uproot's cache lies in a reference cycle, and would keep each chunk long after its end.
+    opening: dict[str, Any] = {} if file_format == "parquet" else {"array_cache": None}
+    listing = {}
+    # A user's selection may read any branch.
+    if opening and not processor.reader.selections:
+        needed = frozenset().union(*{file.branches for file in files})
+        opening["custom_classes"] = Pruning({file.tree for file in files}, needed)
+        listing["filter_name"] = needed.__contains__
+    work = functools.partial(_pack, processor)
+    runner.run(items, work, uproot_options=opening, iteritems_options=listing)

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from coffea.processor.executor import WorkItem
-
 from anomaly.errors import InputError, suggest
 
 from ..base import JetProcessor
@@ -118,6 +116,7 @@ class Job:
             wanted=processor.definition,
             layout=processor.reader.layout,
             truth=processor.needs_truth,
+            track_extras=processor.needs_track_extras,
         )
         found = dict(pool.map(task, self.listed, "Opening", light=len(self.listed) < _FEW_FILES))
         files = []
@@ -165,9 +164,8 @@ class Job:
         missing = [chunk for chunk in self.chunks if not store.has(chunk.key)]
         self.ledger.reused = len(self.chunks) - len(missing)
         failures: dict[Surveyed, Failure] = {}
-        for file_format in ("root", "parquet"):
-            if chunks := [chunk for chunk in missing if chunk.file.format == file_format]:
-                failures |= self._compute(pool, store, chunks)
+        for kind in dict.fromkeys(chunk.file.format for chunk in missing):
+            failures |= self._compute(pool, store, [c for c in missing if c.file.format == kind])
         for file in self.files:
             if file in failures:
                 self.ledger.fail(file.dataset, file.path, failures[file])
@@ -189,22 +187,7 @@ class Job:
                 store.write(chunks[index].key, *outcome)
                 self.ledger.computed += 1
 
-        metadata = {name: each.model_dump() for name, each in self.metadata.items()}
-        items = [
-            WorkItem(file.dataset, file.path, file.tree, start, stop, b"", metadata[file.dataset])
-            for file, start, stop, _ in chunks
-        ]
-        # A user's selection may read any branch.
-        needed = frozenset().union(*(file.branches for file in self.files))
-        branches = None if self.processor.reader.selections else needed
-        run_chunks(
-            pool,
-            self.processor,
-            items,
-            file_format=chunks[0].file.format,
-            branches=branches,
-            receive=receive,
-        )
+        run_chunks(pool, self.processor, [chunk[:3] for chunk in chunks], self.metadata, receive)
         return failures
 
     def summaries(self, store: Store) -> Iterator[tuple[Planned, Summary]]:

@@ -10,7 +10,7 @@ from anomaly.errors import InputError
 from anomaly.jets import JetDefinition
 
 from ..files import open_table
-from ..layouts.choice import choose_layout
+from ..layouts.choice import candidate_layouts, choose_layout
 from ..layouts.model import Layout
 
 _CHUNK_BYTES = 64_000_000
@@ -54,12 +54,19 @@ class Surveyed:
 
 
 def survey(
-    listed: Listed, wanted: JetDefinition | None, layout: Layout | None, truth: bool
+    listed: Listed,
+    wanted: JetDefinition | None,
+    layout: Layout | None,
+    *,
+    truth: bool,
+    track_extras: bool,
 ) -> Surveyed:
     """Open a file, and check that it can give the wanted jets."""
-    with open_table(listed.path, listed.tree) as table:
+    mentioned = set().union(*(each.mentioned() for each in candidate_layouts(layout)))
+    with open_table(listed.path, listed.tree, mentioned) as table:
         layout, definition = choose_layout(table.branches, table.title, wanted, layout)
-        branches = [table.branches[name] for name in layout.used(table.branches, everything=truth)]
+        used = layout.used(table.branches, truth=truth, track_extras=track_extras)
+        branches = [table.branches[name] for name in used]
         return Surveyed(
             *(listed.dataset, listed.path, table.tree, table.format, table.entries),
             size=table.size_of(branches),

@@ -35,7 +35,8 @@ def convert(path: Path, seed: int, kept_by: Filter, source: dict[str, Any]) -> S
     layout = load_layout(CARDS / "layout.toml")
     with uproot.open(path) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        used = layout.used({canonical(key) for key in file["Delphes"].keys()}, everything=True)  # noqa: SIM118
+        present = {canonical(key) for key in file["Delphes"].keys()}  # noqa: SIM118
+        used = layout.used(present, truth=True, track_extras=True)
         events = NanoEventsFactory.from_root(
             file,
             treepath="Delphes",
