@@ -3,7 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import awkward as ak
 import numpy as np
 
 from .arrays import Floats, Indices, Mask
@@ -17,7 +16,6 @@ _RIVAL_SHARE = 0.1
 # The least share of a full disc that an anti-kT jet is assumed to cover.
 _LEAST_AREA = 0.5
 _MAX_ETA = 50
-_COMPONENTS = ["px", "py", "pz", "E"]
 
 
 class FoundJets(NamedTuple):
@@ -97,8 +95,8 @@ def _worth_clustering(deposits: Ragged, density: Density, definition: JetDefinit
     if definition.algorithm != "anti-kt" or not len(deposits):
         return keep
     least_area = _LEAST_AREA * math.pi * definition.radius**2
-    rho = np.nan_to_num(density.central(), posinf=0).clip(0)
-    thresholds = definition.min_pt + least_area * rho
+    rho = density.central()
+    thresholds = definition.min_pt + least_area * np.where((rho > 0) & (rho < np.inf), rho, 0)
     return keep & near_hard_regions(
         *deposits.directions(), thresholds, definition.radius, definition.max_eta
     )
@@ -115,30 +113,28 @@ def _run_fastjet(inputs: Ragged, definition: JetDefinition) -> _RawJets:
     }[definition.algorithm]
     _, _, pt, eta, phi = inputs.directions()
     momenta = pt * np.array([np.cos(phi), np.sin(phi), np.sinh(eta), np.cosh(eta)])
-    # One more, empty event, since FastJet's interface fails on none.
-    offsets = ak.index.Index64(np.concatenate([inputs.starts, [len(pt)] * 2]))
-    records = ak.contents.RecordArray([*map(ak.contents.NumpyArray, momenta)], _COMPONENTS)
-    history = fastjet.ClusterSequence(
-        ak.Array(ak.contents.ListOffsetArray(offsets, records)),
-        fastjet.JetDefinition(algorithm, definition.radius),
+    # The layer under ClusterSequence, whose awkward arrays cost more than one event's clustering.
+    # It gets one more, empty event, since it fails on none.
+    offsets = np.concatenate([inputs.starts, [len(pt)] * 2])
+    history = fastjet._ext.interfacemulti(
+        *momenta, offsets[:-1], offsets[1:], fastjet.JetDefinition(algorithm, definition.radius)
     )
-    jets_per_event, jet_momenta = _flat_momenta(history.inclusive_jets(definition.min_pt))
+    jets_per_event, jet_momenta = _jets_above(history, definition.min_pt)
     event = np.repeat(np.arange(len(inputs)), jets_per_event)
-    members = history.constituent_index(definition.min_pt).layout.content
-    sizes = np.diff(members.offsets.data[: len(event) + 1]).astype(np.int64)
-    indices = members.content.data[: sizes.sum()] + np.repeat(inputs.starts[event], sizes)
+    bounds, members, *_ = history.to_numpy_with_constituents(definition.min_pt)
+    sizes = np.diff(bounds[: len(event) + 1]).astype(np.int64)
+    indices = members[: sizes.sum()] + np.repeat(inputs.starts[event], sizes)
 
-    rival_counts, rivals = _flat_momenta(history.inclusive_jets(_RIVAL_SHARE * definition.min_pt))
+    rival_counts, rivals = _jets_above(history, _RIVAL_SHARE * definition.min_pt)
     rival_pt, rival_y, rival_phi = _axes(rivals)
     rival_lists = Ragged.from_counts(rival_counts, pt=rival_pt, y=rival_y, phi=rival_phi)
     return _RawJets(event, jet_momenta, indices, sizes, rival_lists)
 
 
-def _flat_momenta(jets: Any) -> tuple[Indices, Floats]:
-    """Read the layout itself: on one event, awkward's functions cost more than the clustering."""
-    offsets, records = jets.layout.offsets.data, jets.layout.content
-    momenta = floats([records.content(name).data[: offsets[-1]] for name in _COMPONENTS])
-    return np.diff(offsets[:-1]), momenta
+def _jets_above(history: Any, min_pt: float) -> tuple[Indices, Floats]:
+    """Return each event's number of jets, and their px, py, pz and E."""
+    *momenta, offsets = history.to_numpy(min_pt)
+    return np.diff(offsets[:-1]), floats([each[: offsets[-1]] for each in momenta])
 
 
 def _axes(momenta: Floats) -> tuple[Floats, Floats, Floats]:

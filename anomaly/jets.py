@@ -29,7 +29,7 @@ class JetDefinition(Model):
 
     def accepts(self, pt: Floats, eta: Floats) -> Mask:
         """Apply the cuts. NaN fails no cut, so that such jets are counted as faulty later."""
-        return ~((pt <= self.min_pt) | (np.isfinite(eta) & (np.abs(eta) >= self.max_eta)))
+        return ~((pt <= self.min_pt) | (np.isfinite(eta) & (abs(eta) >= self.max_eta)))
 
 
 def floats(values: ArrayLike) -> Floats:
@@ -81,7 +81,7 @@ class Ragged:
 
     def select(self, which: Mask | Indices) -> Self:
         """Pick lists."""
-        return replace(self, starts=self.starts[which], counts=self.counts[which])
+        return type(self)(self.starts[which], self.counts[which], self.columns)
 
     def directions(self) -> tuple[Indices, Indices, Floats, Floats, Floats]:
         """Return starts, counts, pt, eta and phi, as kernels take them."""

@@ -20,14 +20,18 @@ from .pileup import Density
 from .seeds import seeded_jets
 
 Particles = Mapping[str, ArrayLike]
+_START = np.zeros(1, np.int64)
 
 
 def _one_list(particles: Particles) -> Ragged:
-    columns = {name: floats(column) for name, column in particles.items()}
-    size = len(columns["pt"])
-    if any(column.shape != (size,) for column in columns.values()):
-        raise InputError(f"The columns {', '.join(columns)} differ in length.")
-    return Ragged(np.zeros(1, np.int64), np.array([size]), columns)
+    try:
+        table = np.array([*particles.values()], np.float64)
+        _, size = table.shape
+    except ValueError:
+        raise InputError(
+            f"The columns {', '.join(particles)} must hold numbers, and be of one length."
+        ) from None
+    return Ragged(_START, np.array([size]), dict(zip(particles, table, strict=True)))
 
 
 def _anomalous(
@@ -55,8 +59,8 @@ def decide_jets(
     """
     axes, deposits = _one_list(jets), _one_list(constituents)
     count, owner = len(axes["pt"]), deposits.columns.pop("jetIdx")
-    order = np.argsort(owner, kind="stable")
-    bounds = np.searchsorted(owner[order], np.arange(count + 1))
+    order = owner.argsort(kind="stable")
+    bounds = owner[order].searchsorted(np.arange(count + 1))
     columns = {name: column[order] for name, column in deposits.columns.items()}
     parts = Ragged(bounds[:-1], bounds[1:] - bounds[:-1], columns)
     pt, eta, phi = axes["pt"], axes["eta"], axes["phi"]

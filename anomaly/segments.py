@@ -49,6 +49,7 @@ class Segmentation:
         }
         if np.prod([float(len(edges)) for edges in self.edges.values()]) > _MAX_BOXES:
             raise ValueError(f"the bounds cut out over {_MAX_BOXES} boxes. Use fewer.")
+        self._inner = {name: np.array(edges[1:]) for name, edges in self.edges.items()}
         corners = itertools.product(*self.edges.values())
         self.boxes = np.array(
             [_only_holder(segments, dict(zip(cuts, corner, strict=True))) for corner in corners]
@@ -58,9 +59,7 @@ class Segmentation:
         """Return the index of each jet's segment."""
         box = np.zeros(len(next(iter(values.values()))), np.int64)
         for name, edges in self.edges.items():
-            box *= len(edges)
-            for edge in edges[1:]:
-                box += values[name] >= edge
+            box = box * len(edges) + self._inner[name].searchsorted(values[name], side="right")
         return self.boxes[box]
 
 

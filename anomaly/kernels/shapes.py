@@ -13,20 +13,12 @@ from .jit import inline, kernel
 from .lanes import LANES, Lanes, fma, full, load, maximum, minimum, new_table, sqrt, store, where
 
 _AXES = 3
-_SOFT_SHARE, _EPSILON, _TAU1, _E1, _E2, _E3 = 0, 1, 2, 5, 6, 7
-
-
-class Shapes(NamedTuple):
-    """One array a quantity, with an entry for each jet."""
-
-    soft_share: Floats
-    epsilon: Floats
-    tau1: Floats
-    tau2: Floats
-    tau3: Floats
-    e1: Floats
-    e2: Floats
-    e3: Floats
+LAMBDA_FLOOR = -6.0
+NAMES = (
+    *("lambda_j", "epsilon_j", "tau1", "tau2", "tau3", "tau31"),
+    *("e1", "e2", "e3", "r1", "r2", "C1", "C2"),
+)
+_LAMBDA, _EPSILON, _TAU1, _TAU2, _TAU3, _TAU31, _E1 = range(7)
 
 
 class _Constituents(NamedTuple):
@@ -48,16 +40,16 @@ def shapes(
     beta: float,
     n_t: int,
     n_f: int,
-) -> Shapes:
-    """Measure jets whose massless constituents are ``[start : start + count]``.
+) -> Floats:
+    """Return the :data:`NAMES` of jets whose massless constituents are ``[start : start + count]``.
 
     A jet with a non-finite constituent or a negative pT gets NaN throughout.
     """
     # Jets of like size share a batch, so that few lanes idle.
     order = counts.astype(np.int16).argsort(kind="stable")
-    return Shapes(
-        *_measure(starts, counts, pt, eta, phi, order, float(radius), float(beta), n_t, n_f)
-    )
+    out = _measure(starts, counts, pt, eta, phi, order, float(radius), float(beta), n_t, n_f)
+    np.log10(out[_LAMBDA], out=out[_LAMBDA])
+    return out
 
 
 @inline
@@ -121,6 +113,12 @@ def _spread(particles: Particles, count: int, axes: kt.Pseudojets, n_axes: int) 
     return total
 
 
+@inline
+def _ratio(numerator: Lanes, denominator: Lanes) -> Lanes:
+    """Divide; 0/0 is 0, the single-prong end of each ratio's range."""
+    return numerator / where(denominator == 0.0, 1.0, denominator)
+
+
 @kernel
 def _measure(
     starts: Indices,
@@ -140,7 +138,7 @@ def _measure(
     particles = Particles(room[0], room[1], room[2])
     jets = kt.Pseudojets(room[3], room[4], room[5], room[6], room[7])
     angles, weighted = new_table(rows * rows // 2, np.float32), new_table(rows * BLOCK, np.float32)
-    results, out = new_table(_E3 + 1, np.float64), np.empty((_E3 + 1, len(order)))
+    results, out = new_table(len(NAMES), np.float64), np.empty((len(NAMES), len(order)))
     sound = np.empty(LANES, np.bool_)
     for first in range(0, len(order), LANES):
         batch = order[first : first + LANES]
@@ -166,10 +164,12 @@ def _measure(
         jet_pt = load(jets.pt, 0)
         scale = where(jet_pt == 0.0, 0.0, 1.0 / jet_pt)
         e2, e3 = correlators(particles, count, scale, beta, angles, weighted)
-        store(results, _SOFT_SHARE, (jet_pt - hardest) * scale)
-        store(results, _E1, scalar_pt * scale)
-        store(results, _E2, e2)
-        store(results, _E3, e3)
+        store(results, _LAMBDA, maximum((jet_pt - hardest) * scale, 10**LAMBDA_FLOOR))
+        store(results, _TAU31, _ratio(load(results, _TAU3), load(results, _TAU1)))
+        e1 = scalar_pt * scale
+        r1, r2 = _ratio(e2, e1), _ratio(e3, e2)
+        for row, value in enumerate((e1, e2, e3, r1, r2, _ratio(r1, e1), _ratio(r2, r1)), _E1):
+            store(results, row, value)
         for lane, jet in enumerate(batch):
             for quantity in range(len(out)):
                 out[quantity, jet] = results[quantity, lane] if sound[lane] else np.nan

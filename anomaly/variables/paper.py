@@ -3,44 +3,21 @@
 from typing import Any
 
 import awkward as ak
-import numpy as np
 
 from .. import columnar
 from ..arrays import Floats
 from ..errors import InputError
 from ..jets import MAX_CONSTITUENTS, JetDefinition, Jets, Ragged
 from ..kernels.content import count_in_cone, energy_share
-from ..kernels.shapes import shapes
+from ..kernels.shapes import LAMBDA_FLOOR, NAMES, shapes
 from .definitions import Group, Variable, VariableSettings
-
-LAMBDA_FLOOR = -6.0
-
-
-def _ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """Divide; 0/0 is 0, the single-prong end of each ratio's range."""
-    return numerator / (denominator + (denominator == 0))
 
 
 def _substructure(parts: Ragged, radius: float, settings: VariableSettings) -> dict[str, Floats]:
     found = shapes(
         *parts.directions(), radius=radius, beta=settings.beta, n_t=settings.n_t, n_f=settings.n_f
     )
-    r1, r2 = _ratio(found.e2, found.e1), _ratio(found.e3, found.e2)
-    return {
-        "lambda_j": np.log10(np.maximum(found.soft_share, 10**LAMBDA_FLOOR)),
-        "epsilon_j": found.epsilon,
-        "tau1": found.tau1,
-        "tau2": found.tau2,
-        "tau3": found.tau3,
-        "tau31": _ratio(found.tau3, found.tau1),
-        "e1": found.e1,
-        "e2": found.e2,
-        "e3": found.e3,
-        "r1": r1,
-        "r2": r2,
-        "C1": _ratio(r1, found.e1),
-        "C2": _ratio(r2, r1),
-    }
+    return dict(zip(NAMES, found, strict=True))
 
 
 def _content(jets: Jets, _: JetDefinition, settings: VariableSettings) -> dict[str, Floats]:
