@@ -1,7 +1,8 @@
-"""Shapes of a jet's ECAL, HCAL, calorimeter and track systems, and how they match.
+"""Shapes of a jet's calorimeter, ECAL, HCAL, track and flow systems, and how they match.
 
-Shapes rest on the hardest deposits and on narrow cones, which pile-up hardly touches.
-Every pT is a share of the jet's.
+*Flow* is the tracks with the ECAL deposits: what is measured well. Shapes rest on the
+hardest points and on narrow cones, which pile-up hardly touches. Every pT is a share
+of the jet's, unless its name ends in ``gev``.
 """
 
 import math
@@ -9,242 +10,192 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..arrays import Floats
 from .jit import inline, kernel
+from .points import (
+    CALO_PRONG,
+    TRACK_PRONG,
+    Lists,
+    Points,
+    cone,
+    hardest,
+    hardest_apart,
+    load_tracks,
+    offset,
+    place,
+    square,
+    store_row,
+)
 
-SYSTEMS = ("calo", "ecal", "hcal", "track")
+SYSTEMS = ("calo", "ecal", "hcal", "track", "flow")
 SHAPES = (
-    *("share", "z1", "z2", "z3", "dr12", "dr13"),
-    *("core", "width", "mass", "prong_z", "prong_dr", "rest"),
+    *("share", "z1", "z2", "z3", "dr12", "dr13", "core", "width", "mass"),
+    *("prong_z", "prong_dr", "rest", "rest_z1", "mass_gev", "prong_gev", "rest_gev"),
+)
+TRACKS = (
+    *("n_soft_tracks", "n_hard_tracks", "n_core_tracks", "n_prong_tracks", "n_rest_tracks"),
+    *("track_z4", "track_core_mass_gev", "track_prong_mass_gev"),
 )
 MATCHES = (
-    *("n_constituents", "n_soft_tracks", "n_hard_tracks", "n_core_tracks", "track_z4"),
-    *("lead_had", "second_had", "lead_track_dr", "unmatched_z", "unmatched_had"),
-    *("track1_calo", "track1_had", "track2_calo", "track2_had", "prong_had", "prong_tracks"),
+    *("n_constituents", "lead_had", "second_had", "prong_had", "prong_tracks"),
+    *("lead_track_dr", "unmatched_z", "unmatched_had"),
+    *(f"{t}_{of}" for t in ("track1", "track2", "track_prong") for of in ("calo", "ecal", "had")),
 )
-CHARGES = ("charge_sum", "charge_product", "core_charge")
-IMPACTS = ("sip1", "sip2", "sip_lead", "sip_mean", "n_displaced")
 
-MIN_TRACK_PT = 1.0
 _HARD_TRACK_PT = 5.0
-# A prong is about one tower of 0.087 with its neighbours.
-_PRONG, _TRACK_PRONG = 0.13**2, 0.08**2
 _MATCH = 0.1**2
-_DISPLACED_SIGMAS = 3.0
+_TINY = 1e-300
 
 
-class Lists(NamedTuple):
-    """Each jet's constituents or tracks."""
+class _Leaders(NamedTuple):
+    """A system's hardest points, and the hardest outside the first one's prong."""
 
-    starts: Indices
-    counts: Indices
-    pt: Floats
-    eta: Floats
-    phi: Floats
-
-
-class _Points(NamedTuple):
-    """One jet's particles, around its axis."""
-
-    z: Floats
-    x: Floats
-    y: Floats
+    first: int
+    second: int
+    fourth: int
+    prong: int
 
 
 @inline
-def _square(points: _Points, index: int, x: float, y: float) -> float:
-    return (points.x[index] - x) ** 2 + (points.y[index] - y) ** 2
-
-
-@inline
-def _offset(lists: Lists, index: int, eta: float, phi: float) -> tuple[float, float]:
-    dphi = lists.phi[index] - phi
-    return lists.eta[index] - eta, dphi - math.tau * np.rint(dphi * (1 / math.tau))
-
-
-@inline
-def _hardest(z: Floats, count: int) -> tuple[int, int, int, int]:
-    """Return the four hardest, where ``count`` stands for a blank entry at the end."""
-    a = b = c = d = count
+def _shapes(points: Points, count: int, size: float, pt: float, out: Floats) -> _Leaders:
+    """Fill the :data:`SHAPES`."""
+    z, top = points.z, hardest(points.z, count)
+    centre = place(points, top[0])
+    prong = hardest_apart(points, count, centre, size)
+    total = core = second = rest = third = squares = spread = 0.0
     for index in range(count):
-        if z[index] > z[d]:
-            d = index
-            if z[d] > z[c]:
-                c, d = d, c
-                if z[c] > z[b]:
-                    b, c = c, b
-                    if z[b] > z[a]:
-                        a, b = b, a
-    return a, b, c, d
-
-
-@inline
-def _cone(points: _Points, weights: Floats, count: int, x: float, y: float, size: float) -> float:
-    total = 0.0
-    for index in range(count):
-        total += weights[index] * (_square(points, index, x, y) < size)
-    return total
-
-
-@inline
-def _shapes(
-    points: _Points, z: Floats, count: int, size: float, out: Floats
-) -> tuple[int, int, int]:
-    """Fill the :data:`SHAPES`; return the two hardest, and the hardest outside the core."""
-    top = _hardest(z, count)
-    x, y = points.x[top[0]], points.y[top[0]]
-    total = core = squares = spread = 0.0
-    prong = count
-    for index in range(count):
-        square = _square(points, index, x, y)
-        total += z[index]
-        core += z[index] * (square < size)
-        squares += z[index] ** 2
-        spread += z[index] ** 2 * square
-        prong = index if square >= size and z[index] > z[prong] else prong
-    second = 0.0
-    for index in range(count if prong < count else 0):
-        near = _square(points, index, points.x[prong], points.y[prong]) < size
-        second += z[index] * (near and _square(points, index, x, y) >= size)
+        distance = square(points, index, centre)
+        outside = z[index] * (distance >= size)
+        beyond = outside * (square(points, index, place(points, prong)) >= size)
+        total, core, second = (
+            total + z[index],
+            core + (z[index] - outside),
+            second + (outside - beyond),
+        )
+        rest, third = rest + beyond, max(third, beyond)
+        squares, spread = squares + z[index] ** 2, spread + z[index] ** 2 * distance
     mass = 0.0
     for i in range(1, 4):
         for j in range(i):
-            apart = _square(points, top[i], points.x[top[j]], points.y[top[j]])
-            mass += z[top[i]] * z[top[j]] * apart
+            mass += z[top[i]] * z[top[j]] * square(points, top[i], place(points, top[j]))
 
     out[0], out[1], out[2], out[3] = total, z[top[0]], z[top[1]], z[top[2]]
-    out[4] = math.sqrt(_square(points, top[1], x, y)) * (top[1] < count)
-    out[5] = math.sqrt(_square(points, top[2], x, y)) * (top[2] < count)
-    out[6], out[7], out[8] = core, math.sqrt(spread / max(squares, 1e-300)), math.sqrt(mass)
-    out[9], out[10] = second, math.sqrt(_square(points, prong, x, y)) * (prong < count)
-    out[11] = total - core - second
-    return top[0], top[1], prong
+    out[4] = math.sqrt(square(points, top[1], centre)) * (top[1] < count)
+    out[5] = math.sqrt(square(points, top[2], centre)) * (top[2] < count)
+    out[6], out[7], out[8] = core, math.sqrt(spread / max(squares, _TINY)), math.sqrt(mass)
+    out[9], out[10] = second, math.sqrt(square(points, prong, centre)) * (prong < count)
+    out[11], out[12] = rest, third
+    out[13], out[14], out[15] = out[8] * pt, second * pt, rest * pt
+    return _Leaders(top[0], top[1], top[3], prong)
 
 
 @inline
-def _around(calo: _Points, hcal: Floats, count: int, x: float, y: float) -> tuple[float, float]:
-    """Return the calorimeter's pT near a point, and its hadronic share."""
-    total = _cone(calo, calo.z, count, x, y, _PRONG)
-    return total, _cone(calo, hcal, count, x, y, _PRONG) / max(total, 1e-300)
+def _prong_mass(tracks: Points, count: int, centre: int) -> float:
+    """Return the mass of the tracks around one of them, as a share of the jet's pT."""
+    total = x = y = spread = 0.0
+    for index in range(count * (centre < count)):
+        dx, dy = tracks.x[index] - tracks.x[centre], tracks.y[index] - tracks.y[centre]
+        z = tracks.z[index] * (dx * dx + dy * dy < TRACK_PRONG)
+        total, x, y, spread = total + z, x + z * dx, y + z * dy, spread + z * (dx * dx + dy * dy)
+    return math.sqrt(max(total * spread - x * x - y * y, 0.0))
 
 
 @inline
-def _hardest_unmatched(calo: _Points, count: int, tracks: _Points, n_tracks: int) -> int:
+def _track_counts(tracks: Points, count: int, lead: _Leaders, pt: float, out: Floats) -> None:
+    """Fill the :data:`TRACKS`."""
+    hard = core = prong = 0
+    for k in range(count):
+        hard += tracks.z[k] * pt > _HARD_TRACK_PT
+        in_core = square(tracks, k, place(tracks, lead.first)) < TRACK_PRONG
+        core += in_core
+        prong += not in_core and square(tracks, k, place(tracks, lead.prong)) < TRACK_PRONG
+    out[0], out[1], out[2], out[3], out[4] = count, hard, core, prong, count - core - prong
+    out[5] = tracks.z[lead.fourth]
+    out[6] = _prong_mass(tracks, count, lead.first) * pt
+    out[7] = _prong_mass(tracks, count, lead.prong) * pt
+
+
+@inline
+def _around(
+    calo: Points, hcal: Floats, count: int, centre: tuple[float, float]
+) -> tuple[float, float]:
+    """Return the calorimeter's pT in a prong around a place, and the HCAL's part of it."""
+    total = hadronic = 0.0
+    for index in range(count):
+        inside = square(calo, index, centre) < CALO_PRONG
+        total, hadronic = total + calo.z[index] * inside, hadronic + hcal[index] * inside
+    return total, hadronic
+
+
+@inline
+def _hardest_unmatched(calo: Points, count: int, tracks: Points, n_tracks: int) -> int:
     """Return the hardest deposit that tracks explain less than a fifth of."""
     best = count
     for index in range(count):
         if calo.z[index] > calo.z[best]:
-            tracked = _cone(tracks, tracks.z, n_tracks, calo.x[index], calo.y[index], _MATCH)
+            tracked = cone(tracks, tracks.z, n_tracks, place(calo, index), _MATCH)
             best = index if 5 * tracked < calo.z[index] else best
     return best
 
 
 @inline
-def _load_tracks(
-    lists: Lists,
-    jet: int,
-    axis: tuple[float, float, float],
-    radius: float,
-    into: _Points,
-    at: Indices,
-) -> int:
-    pt, eta, phi = axis
-    count = 0
-    for index in range(lists.starts[jet], lists.starts[jet] + lists.counts[jet]):
-        x, y = _offset(lists, index, eta, phi)
-        into.z[count], into.x[count], into.y[count], at[count] = lists.pt[index] / pt, x, y, index
-        count += lists.pt[index] > MIN_TRACK_PT and x * x + y * y < radius**2
-    into.z[count] = into.x[count] = into.y[count] = 0.0
-    return count
-
-
-@inline
-def _store(row: Floats, out: Floats, jet: int) -> None:
-    for quantity in range(len(row)):
-        out[quantity, jet] = row[quantity]
+def _matches(
+    calo: Points,
+    hcal: Floats,
+    n: int,
+    deposit: _Leaders,
+    tracks: Points,
+    m: int,
+    track: _Leaders,
+    out: Floats,
+) -> None:
+    """Fill the :data:`MATCHES` of ``n`` deposits and ``m`` tracks."""
+    unmatched, prong = _hardest_unmatched(calo, n, tracks, m), place(calo, deposit.prong)
+    for quantity, index in ((1, deposit.first), (2, deposit.second), (7, unmatched)):
+        out[quantity] = hcal[index] / max(calo.z[index], _TINY)
+    total, hadronic = _around(calo, hcal, n * (deposit.prong < n), prong)
+    out[0], out[3] = n, hadronic / max(total, _TINY)
+    out[4] = cone(tracks, tracks.z, m * (deposit.prong < n), prong, CALO_PRONG)
+    out[5] = math.sqrt(square(calo, deposit.first, place(tracks, track.first))) * (m > 0)
+    out[6] = calo.z[unmatched]
+    for quantity, index in ((8, track.first), (11, track.second), (14, track.prong)):
+        total, hadronic = _around(calo, hcal, n * (index < m), place(tracks, index))
+        out[quantity] = total / max(tracks.z[index], _TINY)
+        out[quantity + 1] = (total - hadronic) / max(tracks.z[index], _TINY)
+        out[quantity + 2] = hadronic / max(total, _TINY)
 
 
 @kernel
 def system_shapes(
     parts: Lists, had: Floats, lists: Lists, pt: Floats, eta: Floats, phi: Floats, radius: float
 ) -> Floats:
-    """Return the :data:`SHAPES` of each of the :data:`SYSTEMS`, then the :data:`MATCHES`."""
+    """Return the :data:`SHAPES` of each system, then the :data:`TRACKS` and :data:`MATCHES`."""
     size = len(SHAPES)
-    row = np.empty(len(SYSTEMS) * size + len(MATCHES))
-    out, match = np.empty((len(row), len(pt))), row[len(SYSTEMS) * size :]
+    row = np.empty(len(SYSTEMS) * size + len(TRACKS) + len(MATCHES))
+    out = np.empty((len(row), len(pt)))
     if not len(pt):
         return out
-    rooms = np.empty((8, max(parts.counts.max(), lists.counts.max()) + 1))
-    calo, tracks = _Points(rooms[0], rooms[1], rooms[2]), _Points(rooms[3], rooms[4], rooms[5])
-    ecal, hcal, places = rooms[6], rooms[7], np.empty(rooms.shape[1], np.int64)
+    # The tracks follow the deposits in the same rooms, which makes the flow of the two.
+    rooms = np.empty((5, parts.counts.max() + lists.counts.max() + 2))
+    x, y, sources = rooms[0], rooms[1], np.empty(rooms.shape[1], np.int64)
+    calo, flow, hcal = Points(rooms[2], x, y), Points(rooms[3], x, y), Points(rooms[4], x, y)
     for jet in range(len(pt)):
         n, scale = parts.counts[jet], 1 / pt[jet]
         for k in range(n):
             index = parts.starts[jet] + k
-            calo.x[k], calo.y[k] = _offset(parts, index, eta[jet], phi[jet])
+            x[k], y[k] = offset(parts, index, eta[jet], phi[jet])
             calo.z[k] = parts.pt[index] * scale
-            hcal[k], ecal[k] = calo.z[k] * had[index], calo.z[k] * (1 - had[index])
-        calo.z[n] = calo.x[n] = calo.y[n] = ecal[n] = hcal[n] = 0.0
-        m = _load_tracks(lists, jet, (pt[jet], eta[jet], phi[jet]), radius, tracks, places)
+            hcal.z[k], flow.z[k] = calo.z[k] * had[index], calo.z[k] * (1 - had[index])
+        x[n] = y[n] = calo.z[n] = flow.z[n] = hcal.z[n] = 0.0
+        tracks = Points(flow.z[n + 1 :], x[n + 1 :], y[n + 1 :])
+        m = load_tracks(lists, jet, (pt[jet], eta[jet], phi[jet]), radius, tracks, sources)
 
-        first, second, prong = _shapes(calo, calo.z, n, _PRONG, row)
-        _shapes(calo, ecal, n, _PRONG, row[size:])
-        _shapes(calo, hcal, n, _PRONG, row[2 * size :])
-        track1, track2, _ = _shapes(tracks, tracks.z, m, _TRACK_PRONG, row[3 * size :])
-
-        match[0], match[1], match[2], match[3] = n, m, 0, 0
-        for k in range(m):
-            match[2] += tracks.z[k] * pt[jet] > _HARD_TRACK_PT
-            match[3] += _square(tracks, k, tracks.x[track1], tracks.y[track1]) < _TRACK_PRONG
-        match[4] = tracks.z[_hardest(tracks.z, m)[3]]
-        unmatched = _hardest_unmatched(calo, n, tracks, m)
-        for place, deposit in ((5, first), (6, second), (9, unmatched)):
-            match[place] = hcal[deposit] / max(calo.z[deposit], 1e-300)
-        match[7] = math.sqrt(_square(calo, first, tracks.x[track1], tracks.y[track1])) * (m > 0)
-        match[8] = calo.z[unmatched]
-        for place, track in ((10, track1), (12, track2)):
-            near, hadronic = _around(calo, hcal, n * (track < m), tracks.x[track], tracks.y[track])
-            match[place], match[place + 1] = near / max(tracks.z[track], 1e-300), hadronic
-        x, y = calo.x[prong], calo.y[prong]
-        match[14] = _around(calo, hcal, n * (prong < n), x, y)[1]
-        match[15] = _cone(tracks, tracks.z, m * (prong < n), x, y, _PRONG)
-        _store(row, out, jet)
-    return out
-
-
-@kernel
-def track_details(
-    lists: Lists,
-    charge: Floats,
-    sigmas: Floats,
-    pt: Floats,
-    eta: Floats,
-    phi: Floats,
-    radius: float,
-) -> Floats:
-    """Return the :data:`CHARGES`, then the :data:`IMPACTS` of the tracks that have ``sigmas``."""
-    row = np.empty(len(CHARGES) + len(IMPACTS))
-    out = np.empty((len(row), len(pt)))
-    if not len(pt):
-        return out
-    rooms = np.zeros((5, lists.counts.max() + 1))
-    tracks, signs, sips = _Points(rooms[0], rooms[1], rooms[2]), rooms[3], rooms[4]
-    places = np.empty(rooms.shape[1], np.int64)
-    for jet in range(len(pt)):
-        m = _load_tracks(lists, jet, (pt[jet], eta[jet], phi[jet]), radius, tracks, places)
-        net = weighted = total = displaced = 0.0
-        for k in range(m):
-            sigma = abs(sigmas[places[k]])
-            signs[k], sips[k] = charge[places[k]], math.log1p(sigma) if sigma < np.inf else 0.0
-            net += signs[k] * (tracks.z[k] * pt[jet] > 2 * MIN_TRACK_PT)
-            weighted, total = weighted + tracks.z[k] * sips[k], total + tracks.z[k]
-            displaced += _DISPLACED_SIGMAS < sigma < np.inf
-        signs[m] = sips[m] = 0.0
-        first, second, _, _ = _hardest(tracks.z, m)
-        most, next_most, _, _ = _hardest(sips, m)
-        row[0], row[1] = abs(net), signs[first] * signs[second]
-        row[2] = abs(_cone(tracks, signs, m, tracks.x[first], tracks.y[first], _TRACK_PRONG))
-        row[3], row[4], row[5] = sips[most], sips[next_most], sips[first]
-        row[6], row[7] = weighted / max(total, 1e-300), displaced
-        _store(row, out, jet)
+        deposit = _shapes(calo, n, CALO_PRONG, pt[jet], row)
+        _shapes(flow, n, CALO_PRONG, pt[jet], row[size:])
+        _shapes(hcal, n, CALO_PRONG, pt[jet], row[2 * size :])
+        track = _shapes(tracks, m, TRACK_PRONG, pt[jet], row[3 * size :])
+        _shapes(flow, n + 1 + m, _MATCH, pt[jet], row[4 * size :])
+        _track_counts(tracks, m, track, pt[jet], row[5 * size :])
+        _matches(calo, hcal.z, n, deposit, tracks, m, track, row[-len(MATCHES) :])
+        store_row(row, out, jet)
     return out

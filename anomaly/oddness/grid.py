@@ -12,7 +12,7 @@ from ..controls import Control, Tally, tail_shares
 from ..recipe import Recipe
 from ..sample import is_held_out
 from ..variables import Variable
-from .thresholds import flat_thresholds
+from .thresholds import covered, flat_thresholds
 
 #: A response is a log-likelihood ratio, scaled from this range to 0..1.
 LOW, HIGH = -8.0, 12.0
@@ -20,8 +20,6 @@ LOW, HIGH = -8.0, 12.0
 _PT_EDGES = (1, 1.1, 1.24, 1.44, 1.7, 2, 2.4, 3, 4, 6, 10, 20, 40)
 _ETA_BINS = 5
 _RHO_EDGES = (0, 2, 7, 12, 15, 18, 22, 28, 38, 55, 80)
-# A class's range ends where fewer of its held-out jets than this lie beyond.
-_JETS_AT_THE_EDGE = 10
 
 
 def _scaled(ratio: Floats) -> Floats:
@@ -98,8 +96,7 @@ class OddnessGrid(Grid):
         for axis, (name, edges) in enumerate(self.edges.items(), start=1):
             jets = np.moveaxis(held_out.weight, axis, 0).reshape(len(edges), -1).sum(axis=1)
             jets = np.maximum(jets, 0) * held_out.jets / jets.sum()
-            reached = (np.cumsum(jets), np.cumsum(jets[::-1])[::-1])
-            inside = np.flatnonzero(np.minimum(*reached) >= min(_JETS_AT_THE_EDGE, jets.max()))
+            inside = covered(jets)
             if name != "abs_eta":
                 bounds = np.append(edges, 2 * edges[-1])
                 ranges[name] = float(bounds[inside[0]]), float(bounds[inside[-1] + 1])

@@ -4,29 +4,37 @@ import numpy as np
 
 from ..arrays import Floats
 from ..jets import JetDefinition, Jets
-from ..kernels.systems import (
-    CHARGES,
-    IMPACTS,
-    MATCHES,
-    SHAPES,
-    SYSTEMS,
-    Lists,
-    system_shapes,
-    track_details,
-)
+from ..kernels.points import Lists
+from ..kernels.systems import MATCHES, SHAPES, SYSTEMS, TRACKS, system_shapes
+from ..kernels.tracks import CHARGES, IMPACTS, track_details
 from .definitions import Group, Variable, VariableSettings
 
-_SYSTEM_NAMES = [f"{system}_{shape}" for system in SYSTEMS for shape in SHAPES] + [*MATCHES]
+_SYSTEM_NAMES = [f"{system}_{shape}" for system in SYSTEMS for shape in SHAPES] + [
+    *TRACKS,
+    *MATCHES,
+]
 # The upper end of a histogram, by the first of these that is part of the variable's name.
-_RANGES = {"sip": 8, "share": 2.5, "_calo": 10, "dr": 0.8, "width": 0.4, "mass": 0.4, "": 1.25}
+_RANGES = {
+    "sip": 8,
+    "gev": 50,
+    "share": 2.5,
+    "_calo": 10,
+    "_ecal": 10,
+    "dr": 0.8,
+    "width": 0.4,
+    "mass": 0.4,
+}
+_SIGNED = ("charge_product", "prong_charge")
 
 
 def _variable(name: str) -> Variable:
     label = name.replace("_", " ")
     if name.startswith("n_") or name in CHARGES:
         bins = 100 if name == "n_constituents" else 25
-        return Variable(name, label, -1.5, bins - 1.5, bins, minimum=-(name == "charge_product"))
-    return Variable(name, label, 0, next(v for k, v in _RANGES.items() if k in name), bins=25)
+        return Variable(name, label, -1.5, bins - 1.5, bins, minimum=-(name in _SIGNED))
+    return Variable(
+        name, label, 0, next((v for k, v in _RANGES.items() if k in name), 1.25), bins=25
+    )
 
 
 def _systems(jets: Jets, _: JetDefinition, settings: VariableSettings) -> dict[str, Floats]:
