@@ -77,7 +77,11 @@ def _taus(event: _Surroundings, jets: ak.Array) -> ak.Array:
     # A Z boson fast enough to give a 50 GeV tau sends both taus away from its recoil.
     same_side = (abs(probe.deltaphi(tag)) < 2.2) & (probe.deltaR(tag) > _APART)
     paired = same_side & (visible.mass > 40) & (visible.mass < 85) & (transverse < 50)
-    return ak.any(paired, axis=-1) & (ak.num(muons) == 1)
+    # The neutrinos fly with the taus.
+    paired = paired & (np.cos(visible.phi - missing.phi) > 0.5)
+    probe, other = ak.unzip(ak.cartesian([jets, jets], nested=True))
+    recoils = ak.any(abs(probe.deltaphi(other)) > 2, axis=-1)
+    return ak.any(paired, axis=-1) & recoils & (ak.num(muons) == 1)
 
 
 def _photons(event: _Surroundings, jets: ak.Array) -> ak.Array:
