@@ -9,6 +9,7 @@ import numpy as np
 
 from . import columnar, finder_file
 from .arrays import Columns, Floats, Indices, Mask
+from .atomic import replacing
 from .cells import Grid, Location
 from .errors import InputError
 from .finder_file import Contents, ControlSummary, Fit, pack, ready_finder, unpack
@@ -90,12 +91,12 @@ class Finder:
 
         ``"paper"`` and ``"extended"`` name the ready finders, unless a file is called so.
         """
-        contents, digest = finder_file.read(ready_finder(path) or Path(path))
+        contents, stored = finder_file.read(ready_finder(path) or Path(path))
         try:
             finder = cls(contents)
         except (KeyError, ValueError) as error:
             raise InputError(f"{path}: damaged: {error} {finder_file.DAMAGE_REMEDY}") from None
-        finder.digest = digest
+        finder._stored = stored
         if not finder._answers_hold():
             raise InputError(
                 f"{path}: its probe jets no longer get the stored answers, so its rates would not "
@@ -105,12 +106,17 @@ class Finder:
 
     def save(self, path: str | Path) -> None:
         """Write the finder as one JSON file, atomically."""
-        finder_file.write(self.contents, Path(path).expanduser())
+        with replacing(Path(path).expanduser()) as scratch:
+            scratch.write_text(self._stored.text, encoding="utf-8")
 
     @cached_property
+    def _stored(self) -> finder_file.Stored:
+        return finder_file.stored(self.contents)
+
+    @property
     def digest(self) -> str:
         """The SHA-256 of the contents, which names this finder in results."""
-        return finder_file.digest_of(self.contents.model_dump(mode="json"))
+        return self._stored.digest
 
     @property
     def promises(self) -> list[Promise]:

@@ -7,13 +7,12 @@ import math
 import re
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from .atomic import replacing
 from .bdt import BDT
 from .errors import InputError
 from .probes import Probe
@@ -91,12 +90,19 @@ def digest_of(contents: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def write(contents: Contents, path: Path) -> None:
-    """Write a finder's file atomically."""
+class Stored(NamedTuple):
+    """A finder's file, and the digest that it states."""
+
+    text: str
+    digest: str
+
+
+def stored(contents: Contents) -> Stored:
+    """Return the file of some contents."""
     data = contents.model_dump(mode="json")
-    document = {"format": FORMAT, "version": VERSION, "digest": digest_of(data), **data}
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(document, separators=(",", ":")) + "\n", encoding="utf-8")
+    digest = digest_of(data)
+    document = {"format": FORMAT, "version": VERSION, "digest": digest, **data}
+    return Stored(json.dumps(document, separators=(",", ":")) + "\n", digest)
 
 
 def ready_finder(name: str | Path) -> Path | None:
@@ -114,10 +120,11 @@ def is_finder(path: Path) -> bool:
         return bool(re.search(rf'"format"\s*:\s*"{FORMAT}"'.encode(), stream.read(200)))
 
 
-def read(path: Path) -> tuple[Contents, str]:
-    """Read and check a finder's file; return its contents and digest."""
+def read(path: Path) -> tuple[Contents, Stored]:
+    """Read and check a finder's file."""
+    text = read_text(path, MAX_BYTES)
     try:
-        document = json.loads(read_text(path, MAX_BYTES))
+        document = json.loads(text)
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path}: damaged, or not a finder: {error}. {DAMAGE_REMEDY}") from None
     if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
@@ -130,4 +137,4 @@ def read(path: Path) -> tuple[Contents, str]:
         )
     if version != VERSION or digest != digest_of(document):
         raise InputError(f"{path}: damaged or edited: its digest does not match. {DAMAGE_REMEDY}")
-    return Contents.parse(document, path), digest
+    return Contents.parse(document, path), Stored(text, digest)

@@ -22,6 +22,7 @@ def code_version() -> str:
     return f"{anomaly.__version__}+{digest.hexdigest()[:12]}"
 
 
+@cache
 def versions() -> dict[str, str]:
     """Return the versions that a result records."""
     return {"anomaly-finder": code_version()} | {

@@ -1,5 +1,6 @@
 """The verbs of the command line, in the order of a workflow."""
 
+import gc
 import logging
 import signal
 import sys
@@ -220,6 +221,8 @@ def _finish(ledger: Mapping[str, Any], output: str) -> None:
 
 def main() -> None:
     """Run the command line, and turn what a user can mend into one message."""
+    # Importing the libraries makes a million objects, which need no search for cycles.
+    gc.set_threshold(50_000)
     # Not on the root logger, where dask's chatter would come out too.
     for package in ("anomaly", "anomaly_processors"):
         logging.getLogger(package).addHandler(logging.StreamHandler())
@@ -245,3 +248,5 @@ def main() -> None:
             err=True,
         )
         sys.exit(BAD_INPUT)
+    finally:
+        gc.freeze()
