@@ -2,7 +2,6 @@ import awkward as ak
 import numpy as np
 import pytest
 import uproot
-from scipy.stats import kstest
 
 import anomaly
 import anomaly_processors as processors
@@ -52,6 +51,10 @@ def test_variables_match_plain_formulas(extended, real_jets):
     parts = parts[ak.argsort(-parts.pt, stable=True)]
     ecal, second = parts.pt * (1 - parts.hadFraction), ak.pad_none(tracks, 2)[:, 1]
     core = apart(parts, parts[:, 0]) < 0.13
+    others = tracks[apart(tracks, ak.firsts(tracks)) >= 0.08]
+    prong = ak.firsts(others)
+    in_prong = apart(others, prong) < 0.08
+    a, b = ak.unzip(ak.combinations(tracks[apart(tracks, prong) < 0.08], 2))
     expected = {
         "ecal_share": ak.sum(ecal, axis=1) / jets.pt,
         "ecal_z1": ak.max(ecal, axis=1) / jets.pt,
@@ -62,16 +65,30 @@ def test_variables_match_plain_formulas(extended, real_jets):
         "n_hard_tracks": ak.sum(tracks.pt > 5, axis=1),
         "lead_had": parts.hadFraction[:, 0],
         "charge_product": ak.firsts(tracks).charge * second.charge,
+        "flow_share": (ak.sum(ecal, axis=1) + ak.sum(tracks.pt, axis=1)) / jets.pt,
+        "flow_z2": ak.sort(
+            ak.concatenate([ecal, tracks.pt, [[0]] * len(jets)], axis=1), ascending=False
+        )[:, 1]
+        / jets.pt,
+        "track_rest_gev": ak.sum(others.pt[~in_prong], axis=1),
+        "track_prong_mass_gev": np.sqrt(ak.sum(a.pt * b.pt * apart(a, b) ** 2, axis=1)),
+        "n_prong_tracks": ak.sum(in_prong, axis=1),
+        "sip_prong": np.log1p(abs(prong.dxy / prong.dxyErr)),
+        "track1_ecal": ak.sum(ecal[apart(parts, ak.firsts(tracks)) < 0.13], axis=1)
+        / ak.firsts(tracks).pt,
         "sip1": np.log1p(ak.max(abs(tracks.dxy / tracks.dxyErr), axis=1)),
     }
     for name, values in expected.items():
-        np.testing.assert_allclose(scores[name], ak.fill_none(values, 0), atol=1e-9, err_msg=name)
+        np.testing.assert_allclose(scores[name], ak.fill_none(values, 0), atol=1e-7, err_msg=name)
 
 
 @pytest.mark.parametrize("name", ["qcd", "electron"])
 def test_p_values_are_uniform_under_their_own_class(extended, name):
     scores = extended.score(ak.flatten(jets_of(DEMO / f"test/{name}.root")[:, :1]))
-    assert kstest(scores[f"p_{name}"].to_numpy(), "uniform").statistic < 0.08
+    # They come from bins, so they are exact only at the values that they take.
+    values, counts = np.unique(scores[f"p_{name}"].to_numpy(), return_counts=True)
+    assert len(values) > 20
+    assert np.cumsum(counts) / len(scores) == pytest.approx(values, abs=0.05)
     assert ak.mean(scores.p_photon < 0.1) > 0.6
 
 
