@@ -41,6 +41,7 @@ def control_jets(chunk: Chunk, recipe: Recipe, *, training: bool) -> tuple[Colum
     columns: Columns = {
         "lot": draw_lots(jets, recipe.training.seed),
         "weight": chunk.weight[chunk.event[chosen]],
+        "leading": chunk.leading[chosen],
         "seeded": chunk.seeded[chosen],
         "rho": jets.rho,
         "n_constituents": jets.constituents.counts,

@@ -12,6 +12,7 @@ from helpers import DEMO, QUIET, WHOLE_EVENTS, assert_same_histograms, jets_of, 
 
 QUICK = Recipe.load("extended").changed({"boosting": {"trees": 8, "learning_rate": 0.6}})
 TWO = QUICK.changed({"classes": ["tau", "qcd"], "training": {"max_jets": 2500}})
+EDGES = np.linspace(-8, 12, 161)
 CONTROLS = {name: [DEMO / f"train/{name}.root"] for name in TWO.classes}
 
 
@@ -109,23 +110,39 @@ def test_jets_beyond_the_range_are_flagged_and_kept(qcd, tmp_path):
     assert results.record["datasets"]["a"]["anomalous_extrapolated"] == len(jets)
 
 
-def test_thresholds_flatten_a_leakage_that_grows_with_pt():
-    random, edges, shape = np.random.default_rng(0), np.linspace(-8, 12, 161), (1, 6, 2, 160)
+def toy_tally(random, jets, shift=0.0):
+    """Jets whose oddness grows with pT and eta."""
+    pt = random.choice(6, jets, p=[0.4, 0.25, 0.15, 0.1, 0.06, 0.04])
+    eta = random.integers(2, size=jets)
+    oddness = np.searchsorted(EDGES[1:-1], random.normal(pt + eta - 4 + shift, 3))
+    return Tally.count((pt * 2 + eta) * 160 + oddness, np.ones(jets), (1, 6, 2, 160))
 
-    def draw(jets):
-        pt, eta = (
-            random.choice(6, jets, p=[0.4, 0.25, 0.15, 0.1, 0.06, 0.04]),
-            random.integers(2, size=jets),
-        )
-        oddness = np.searchsorted(edges[1:-1], random.normal(pt + eta - 4, 3))
-        return Tally.count((pt * 2 + eta) * 160 + oddness, np.ones(jets), shape)
 
-    control = Control({"ranking": draw(60_000), "held_out": draw(60_000)}, {})
-    first_open = flat_thresholds([control], [0.03], np.ones(1), 0.9, edges)
-    unseen = draw(2_000_000).weight
-    rates = (unseen * (np.arange(160) >= first_open[..., None])).sum(axis=(0, 2, 3))
-    assert rates / unseen.sum(axis=(0, 2, 3)) == pytest.approx(0.028, rel=0.25)
+def toy_table(leading, others):
+    both = Tally(
+        leading.jets + others.jets, leading.weight + others.weight, leading.square + others.square
+    )
+    control = Control({"ranking": both, "held_out": both, "others": others}, {})
+    return np.arange(160) >= flat_thresholds([control], [0.03], np.ones(1), 0.9, EDGES)[..., None]
+
+
+@pytest.mark.parametrize(("jets", "tolerance"), [(60_000, 0.25), (3_000_000, 0.07)])
+def test_thresholds_flatten_a_leakage_that_grows_with_pt(jets, tolerance):
+    random = np.random.default_rng(0)
+    table, unseen = (
+        toy_table(toy_tally(random, jets), toy_tally(random, 0)),
+        toy_tally(random, 4_000_000).weight,
+    )
+    rates = (unseen * table).sum(axis=(0, 2, 3))
+    assert rates / unseen.sum(axis=(0, 2, 3)) == pytest.approx(0.029, rel=tolerance)
     assert 0.026 < rates.sum() / unseen.sum() <= 0.03
+
+
+def test_the_rate_holds_for_other_jets_that_are_odder_than_the_leading_ones():
+    random = np.random.default_rng(0)
+    table = toy_table(toy_tally(random, 700_000), toy_tally(random, 300_000, shift=1))
+    unseen = toy_tally(random, 2_000_000, shift=1).weight
+    assert (unseen * table).sum() / unseen.sum() == pytest.approx(0.03, rel=0.04)
 
 
 def test_the_same_seed_gives_the_same_finder_and_calibrate_the_same_table(tmp_path):

@@ -68,11 +68,24 @@ class OddnessGrid(Grid):
         )
 
     def count(self, name: str, columns: Columns) -> Control:
-        """Histogram control jets, and the held-out ones also by their own class's response."""
-        location, held_out = self.locate(columns), is_held_out(columns["lot"])
-        own = location.ranks[name][held_out], columns["weight"][held_out], (self.rank_count,)
+        """Histogram control jets; the held-out ones also by ``own`` response, and the ``others``.
+
+        Jets that do not lead their event pass a little more often, at any pT.
+        """
+        location, held_out, weight = (
+            self.locate(columns),
+            is_held_out(columns["lot"]),
+            columns["weight"],
+        )
+        others = held_out & ~columns["leading"]
+        more = {
+            "own": Tally.count(
+                location.ranks[name][held_out], weight[held_out], (self.rank_count,)
+            ),
+            "others": Tally.count(location.cell[others], weight[others], self.shape),
+        }
         control = Control.count(location.cell, columns, self.shape)
-        return replace(control, tallies=control.tallies | {"own": Tally.count(*own)})
+        return replace(control, tallies=control.tallies | more)
 
     def table(self, controls: Mapping[str, Control]) -> Mask:
         """Open the bins of oddness from a threshold that keeps each class's rate flat."""

@@ -13,15 +13,18 @@ import numpy as np
 
 from ..arrays import Floats, Indices
 from ..controls import Control, Tally
-from ..statistics import Sums, effective_count, upper_limit
+from ..statistics import Sums, effective_count, share, upper_limit
 
 # Knots lie far enough apart for this many held-out jets to pass between them.
 _PASSING_PER_KNOT = 45
 # A class's range ends where fewer of its held-out jets than this lie beyond.
 _JETS_AT_THE_EDGE = 10
-# In oddness. Jets that just fail say as much about a factor as those that just pass.
-_BLUR = 0.6
-_ROUNDS, _STEP, _MAX_LOG_FACTOR = 300, 0.3, 5.0
+# Where few jets pass, those that just fail say as much about a factor. The blur, in
+# oddness, shrinks once more than these pass, and its bias with it.
+_BLUR, _FEW_PASSING = 0.6, 250
+_ROUNDS, _STEP = 300, 0.3
+# A class that cannot spend its rate stops at the first; the second closes every cell.
+_LOG_FACTOR_RANGE = -5.0, 12.0
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 _TIGHTENING = 0.01
 
@@ -56,26 +59,30 @@ def _tents(jets: Floats, least: float) -> Floats:
 class _Class:
     """One class's held-out jets, and its weight in the mixture."""
 
-    held_out: Tally
+    control: Control
     rate: float
     confidence: float
-    blur: Floats
+    edges: Floats
 
     def __post_init__(self) -> None:
-        # With negative weights a running sum can fall again; a veto must not reopen on that.
-        weight, square = (
-            _from_the_top(each) for each in (self.held_out.weight, self.held_out.square)
-        )
-        self.above = np.maximum.accumulate(weight[..., ::-1], axis=-1)[..., ::-1], square
-        self.blurred = self.above[0] @ self.blur
-        self.whole = self.held_out.sums()
+        held_out, others = self.control.held_out, self.control.tallies["others"]
+        leading = Tally(0, held_out.weight - others.weight, held_out.square - others.square)
+        self.above, self.whole = _above(held_out), held_out.sums()
+        self.ranks = [(_above(each), each.sums()) for each in (leading, others)]
         self.unit = float(self.whole.square / self.whole.weight)
-        cells = self.held_out.weight.sum(axis=(0, -1))
+        self.blurred = self.above[0] @ self._blur()
+        cells = held_out.weight.sum(axis=(0, -1))
         by_axis = [_onto(cells, axis).clip(0) for axis in range(cells.ndim)]
         self.tents = [_tents(each / self.unit, _PASSING_PER_KNOT / self.rate) for each in by_axis]
         self.sizes = [tents @ each for tents, each in zip(self.tents, by_axis, strict=True)]
         self.factors = [np.zeros(len(each)) for each in self.sizes]
         self.aim = self._aim()
+
+    def _blur(self) -> Floats:
+        passing = self.rate * float(effective_count(self.whole))
+        width = _BLUR * min(1, (_FEW_PASSING / passing) ** 0.5)
+        spread = np.exp(-0.5 * (np.subtract.outer(self.edges, self.edges) / width) ** 2)
+        return np.asarray(spread / spread.sum(axis=0))
 
     def _aim(self) -> float:
         """Return the share that leaves room for the margin of confidence."""
@@ -96,23 +103,31 @@ class _Class:
         for axis, (tents, sizes) in enumerate(zip(self.tents, self.sizes, strict=True)):
             leak = tents @ _onto(passing, axis) / np.maximum(sizes, self.unit)
             change = step * np.log(np.clip(leak / self.aim, 0.1, 10))
-            self.factors[axis] = np.clip(
-                self.factors[axis] + change, -_MAX_LOG_FACTOR, _MAX_LOG_FACTOR
-            )
+            self.factors[axis] = np.clip(self.factors[axis] + change, *_LOG_FACTOR_RANGE)
 
     def holds(self, first_open: Indices) -> bool:
-        weight, square = (_passing(each, first_open).sum() for each in self.above)
-        return bool(upper_limit(Sums(weight, square), self.whole, self.confidence) <= self.rate)
+        """Tell whether the rate is kept, and not seen broken by leading or by other jets."""
+
+        def passed(above: tuple[Floats, Floats]) -> Sums:
+            return Sums(*(_passing(each, first_open).sum() for each in above))
+
+        limits = [share(passed(above), whole).low for above, whole in self.ranks]
+        limits.append(upper_limit(passed(self.above), self.whole, self.confidence))
+        return bool(max(limits) <= self.rate)
 
 
 def _passing(above: Floats, first_open: Indices) -> Floats:
     return np.take_along_axis(above, first_open[..., None], axis=-1).sum(axis=(0, -1))
 
 
-def _from_the_top(sums: Floats) -> Floats:
-    """Return the sum at or above each bin, and a last 0 for a cell that is closed."""
-    above = np.cumsum(sums[..., ::-1], axis=-1)[..., ::-1]
-    return np.concatenate([above, np.zeros_like(above[..., :1])], axis=-1)
+def _above(tally: Tally) -> tuple[Floats, Floats]:
+    """Return the weights and squares at or above each bin, and a last 0 for a closed cell."""
+    weight, square = (
+        np.cumulative_sum(each[..., ::-1], axis=-1, include_initial=True)
+        for each in (tally.weight, tally.square)
+    )
+    # With negative weights a running sum can fall again; a veto must not reopen on that.
+    return np.maximum.accumulate(weight, axis=-1)[..., ::-1], square[..., ::-1]
 
 
 def flat_thresholds(
@@ -123,11 +138,7 @@ def flat_thresholds(
     edges: Floats,
 ) -> Indices:
     """Return the first open bin of oddness, by nearest class and the other axes' bins."""
-    blur = np.exp(-0.5 * (np.subtract.outer(edges, edges) / _BLUR) ** 2)
-    classes = [
-        _Class(c.held_out, rate, confidence, blur / blur.sum(axis=0))
-        for c, rate in zip(controls, rates, strict=True)
-    ]
+    classes = [_Class(c, rate, confidence, edges) for c, rate in zip(controls, rates, strict=True)]
     # How much of the mixture each class makes up, among the jets nearest to each.
     makeup = np.array([np.maximum(_onto(c.ranking.weight, 0), 0) for c in controls])
     makeup = priors[:, None] * (
