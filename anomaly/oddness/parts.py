@@ -10,7 +10,7 @@ from ..arrays import Columns, Floats, Indices
 from ..jets import Jets, Ragged, floats
 
 PT, X, Y, HAD = 0, 1, 2, 3
-CHARGE, DXY = 3, 4
+CHARGE, DXY, DXY_ERROR = 3, 4, 5
 _FIELDS = {
     "constituents": ("pt", "eta", "phi", "hadFraction"),
     "tracks": ("pt", "eta", "phi", "charge", "dxy", "dxyErr"),

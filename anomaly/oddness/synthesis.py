@@ -1,7 +1,7 @@
 """Odd jets, built from standard ones alone.
 
 A classifier learns only the kinds of oddness that it is shown, so there are many: jets
-of several prongs, and jets whose tracks, energy or width belong to no standard object.
+of several prongs, showers, and jets whose tracks, energy or width belong to no standard object.
 Each keeps the pT, eta and pile-up of a real *host* jet, which therefore give nothing away.
 """
 
@@ -13,7 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Mask
-from .parts import CHARGE, DXY, HAD, PT, Parts, X, Y
+from .parts import CHARGE, DXY, DXY_ERROR, HAD, PT, Parts, X, Y
 
 # What lies this near a jet's axis, or holds this share of its pT, is no pile-up.
 _CORE_RADIUS, _CORE_SHARE = 0.15, 0.08
@@ -23,7 +23,8 @@ _NEAR_IN_ETA = 0.02
 _NEUTRAL_SHARE = 0.85
 _WIDE_SHARE = 0.65
 _CHANGED_EVERY = 5
-_BATCHES = 400
+_BATCHES, _SHOWER_BATCHES = 400, 12
+_SHOWER_SLOTS, _CHARGED_SHARE = 24, 0.6
 _PRONGS = (2, 2, 2, 3, 2, 2, 2, 2, 4, 2, 2)
 
 Slots = NDArray[np.float32]
@@ -186,6 +187,38 @@ def simplify(random: Generator, jets: Parts) -> None:
     jets.tracks[..., PT] *= ranks < random.integers(1, 5, (len(jets), 1))
 
 
+def shower(random: Generator, jets: Parts) -> Parts:
+    """Spread a part of the core's pT over many soft, prompt hadrons."""
+    each_jet, shape = (len(jets), 1), (len(jets), _SHOWER_SLOTS)
+    spent, shares = random.uniform(0.1, 0.8, each_jet), random.exponential(size=shape)
+    shares *= np.arange(_SHOWER_SLOTS) < random.integers(3, _SHOWER_SLOTS, each_jet)
+    taken = spent * jets.constituents[..., PT] * _in_core(jets.constituents, jets.pt)
+    pt = shares * (taken.sum(axis=1) / shares.sum(axis=1))[:, None]
+    jets.constituents[..., PT] -= taken
+    jets.tracks[..., PT] *= 1 - spent * _in_core(jets.tracks, jets.pt)
+
+    reach = random.uniform(0.1, 0.4, each_jet) * random.random(shape)
+    place = reach * np.exp(2j * np.pi * random.random(shape))
+    charged = random.random(shape) < _CHARGED_SHARE
+    deposits = np.stack([pt, place.real, place.imag, charged], axis=-1)
+    _merge_into(jets.constituents, deposits, np.full(len(jets), 0.05))
+    worst = np.nanmax(jets.tracks[..., DXY_ERROR], axis=1, keepdims=True, initial=1e-3)
+    charge, error = random.choice([-1, 1], shape), np.broadcast_to(worst, shape)
+    tracks = [
+        pt * charged,
+        place.real,
+        place.imag,
+        charge,
+        error * random.normal(size=shape),
+        error,
+    ]
+    return replace(
+        jets,
+        constituents=np.concatenate([jets.constituents, deposits], axis=1),
+        tracks=np.concatenate([jets.tracks, np.stack(tracks, axis=-1)], axis=1),
+    )
+
+
 CHANGES: tuple[Callable[[Generator, Parts], None], ...] = (
     lose_tracks,
     displace_tracks,
@@ -211,7 +244,7 @@ def odd_batches(
     composite_share: float,
     prong_shares: Sequence[float],
 ) -> Iterator[Parts]:
-    """Yield ``count`` odd jets in batches of one kind. The ``pools`` are the standard classes."""
+    """Yield about ``count`` odd jets in batches of one kind, from the classes' ``pools``."""
 
     def hosts(home: int) -> Parts:
         return pools[home].take(random.integers(len(pools[home]), size=count // _BATCHES))
@@ -230,3 +263,5 @@ def odd_batches(
         for index in sorted({first, random.integers(len(CHANGES)) if turn % 5 == 0 else first}):
             CHANGES[index](random, jets)
         yield jets
+    for turn in range(_SHOWER_BATCHES):
+        yield shower(random, hosts(turn % len(pools)))
