@@ -14,6 +14,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SOURCE_DIGEST = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()[:12]
+_cache_folders: set[Path] = set()
+
+
+def compiled_files() -> list[Path]:
+    """Return the files in which numba has cached this version of the kernels."""
+    return [path for folder in _cache_folders for path in folder.glob(f"*_{_SOURCE_DIGEST}-*.nb?")]
 
 
 def kernel(function: Function) -> Function:
@@ -23,6 +29,7 @@ def kernel(function: Function) -> Function:
     # This fails if neither the install nor the user's cache is writable, as in some batch jobs.
     with suppress(RuntimeError):
         compiled.enable_caching()
+        _cache_folders.add(Path(compiled.stats.cache_path))
     return cast(Function, compiled)
 
 

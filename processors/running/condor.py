@@ -18,6 +18,9 @@ from distributed import Security
 from pydantic import AfterValidator, Field, StringConstraints
 
 from anomaly.errors import InputError
+from anomaly.finder import Finder
+from anomaly.kernels.jit import compiled_files
+from anomaly.recipe import DEFAULT_RECIPE
 from anomaly.schema import Model, read_toml
 
 from ..version import PACKAGES
@@ -73,9 +76,17 @@ def _security(folder: Path) -> Any:
 
 
 def stage(folder: Path) -> None:
-    """Put this very code, and keys for this run alone, where HTCondor ships them from."""
+    """Put this very code, compiled, and keys for this run alone, where HTCondor ships them from."""
     for name, source in PACKAGES.items():
-        shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns("*.root", "*.pyc"))
+        shutil.copytree(
+            source, folder / name, ignore=shutil.ignore_patterns("*.root", "__pycache__")
+        )
+    # Checking a finder's probe jets compiles the kernels that take long, once for all jobs.
+    Finder.load(DEFAULT_RECIPE)
+    cache = folder / "anomaly/kernels/__pycache__"
+    cache.mkdir()
+    for path in compiled_files():
+        shutil.copy(path, cache)
     keys = Security.temporary()
     (folder / _CERTIFICATE).write_text(keys.tls_ca_file)
     (folder / _KEY).touch(mode=0o600)

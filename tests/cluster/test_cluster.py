@@ -1,9 +1,8 @@
-"""A real HTCondor pool and XRootD server. `make test-cluster` starts the pool and runs this."""
+"""A real HTCondor pool and XRootD server. `make test-cluster` starts them and runs this."""
 
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,9 +13,6 @@ import pytest
 
 import anomaly_processors as processors
 from helpers import COMMAND, QUIET, ROOT, anomaly, assert_same_histograms, weighted_copies
-
-PORT = 21094
-XROOTD = Path("/opt/xrootd")
 
 
 def wait_for(condition, seconds=120):
@@ -51,29 +47,8 @@ def data(home, qcd):
 
 
 @pytest.fixture
-def urls(data, home):
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", PORT)) == 0
-
-    command = [
-        XROOTD / "bin/xrootd",
-        "-p",
-        str(PORT),
-        "-I",
-        "v4",
-        "-a",
-        home,
-        "-l",
-        home / "log",
-        data,
-    ]
-    with subprocess.Popen(
-        command, env={"LD_LIBRARY_PATH": str(XROOTD / "lib")}, cwd=home
-    ) as server:
-        wait_for(listening, 30)
-        yield [f"qcd=root://127.0.0.1:{PORT}/{path}" for path in sorted(data.iterdir())]
-        server.kill()
+def urls(data):
+    return [f"qcd={os.environ['XROOTD_URL']}/{path}" for path in sorted(data.iterdir())]
 
 
 @pytest.fixture
@@ -143,6 +118,18 @@ def test_a_skim_comes_back_from_the_pool(finder, urls, expected, home):
     anomaly("skim", *urls, "-o", "skim", "--condor", "--site", "site.toml", cwd=home)
     processors.evaluate(finder, home / "skim", home / "out", running=QUIET)
     assert_same(home / "out", expected)
+
+
+def test_workers_are_sent_the_compiled_kernels(finder_path, urls, home):
+    (home / "check.py").write_text(
+        "def loaded(events, jets):\n"
+        "    import anomaly.kernels.shapes as shapes\n"
+        "    __import__('anomaly').substructure(jets.constituents)\n"
+        "    stats = shapes._measure.stats\n"
+        "    assert stats.cache_hits and not stats.cache_misses, stats\n"
+        "    return jets.pt > 0\n"
+    )
+    anomaly(*on_condor(finder_path, urls[:1]), "--select", "check.py:loaded", cwd=home)
 
 
 @pytest.mark.parametrize(
