@@ -11,6 +11,7 @@ import numpy as np
 import xgboost
 
 from anomaly import Finder
+from anomaly.arrays import Columns
 from anomaly.export import exported
 
 _KT = fastjet.JetDefinition(fastjet.kt_algorithm, 1000)
@@ -89,18 +90,23 @@ class Analyst:
             for name, values in v.items()
         }
 
-    def decide(self, jets: list[tuple[float, float, Any]], tracks: dict[str, Any]) -> bool:
+    def _decide(self, jets: list[tuple[float, float, Any]], tracks: dict[str, Any]) -> bool:
         """Judge one event's jets: eta, phi, and rows of pt, eta, phi and hadFraction."""
         rows = [_one_jet(*jet, tracks) for jet in jets]
         return (
             bool(rows) and self._passes({k: np.array([r[k] for r in rows]) for k in rows[0]}).any()
         )
 
+    def decide_jets(self, jets: Columns, parts: Columns, tracks: Columns, _rho: float) -> bool:
+        """Judge one event's jets, given as to the online call."""
+        rows, good = _rows(parts), np.flatnonzero(np.abs(jets["eta"]) < 2.5)
+        return self._decide(
+            [(jets["eta"][j], jets["phi"][j], rows[parts["jetIdx"] == j]) for j in good], tracks
+        )
+
     def decide_event(self, towers: dict[str, Any], tracks: dict[str, Any], rho: float) -> bool:
         """Cluster one event with active areas, and judge its jets."""
-        rows = np.column_stack([towers[k] for k in ("pt", "eta", "phi", "hadFraction")]).astype(
-            float
-        )
+        rows = _rows(towers)
         particles = [fastjet.PtYPhiM(*row, 0.0) for row in rows[:, :3].tolist()]
         for index, particle in enumerate(particles):
             particle.set_user_index(index)
@@ -113,7 +119,11 @@ class Analyst:
                 jets.append(
                     (jet.eta(), jet.phi(), rows[[p.user_index() for p in raw.constituents()]])
                 )
-        return self.decide(jets, tracks)
+        return self._decide(jets, tracks)
+
+
+def _rows(deposits: Columns) -> Any:
+    return np.column_stack([deposits[k] for k in ("pt", "eta", "phi", "hadFraction")]).astype(float)
 
 
 def _distance(eta_a: Any, phi_a: Any, eta_b: Any, phi_b: Any) -> Any:

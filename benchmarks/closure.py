@@ -12,10 +12,9 @@ from pathlib import Path
 
 import awkward as ak
 import numpy as np
-import uproot
-from coffea.nanoevents import BaseSchema, NanoEventsFactory
+from samples import QUIET, nano_events
 from scipy.stats import ks_2samp
-from sensitivity import QUIET, RATES, columns, read
+from sensitivity import RATES, columns, read
 from timing import table
 
 import anomaly_processors as processors
@@ -55,10 +54,7 @@ def purity(folder: Path, selection: str, codes: list[int]) -> tuple[int, float]:
     """Return how many jets a selection picks, and their weighted share with such a particle."""
     matched, weights = [], []
     for path in sorted(folder.glob("*.root")):
-        factory = NanoEventsFactory.from_root(
-            uproot.open(path), treepath="Events", schemaclass=BaseSchema
-        )
-        chunk = Reader.from_options({"selection": selection}).read(factory.events(), None)
+        chunk = Reader.from_options({"selection": selection}).read(nano_events(path), None)
         truth, jets = read_truth(chunk.branches, chunk.layout), chunk.jets
         starts, counts, pt, eta, phi = truth.select(chunk.event).directions()
         wanted = pt * np.isin(np.abs(truth["pdgId"]), codes)

@@ -1,4 +1,4 @@
-"""Larger inputs, made by repeating the events of the sample in the package."""
+"""Larger inputs, and inputs in other layouts, made from the events that the project holds."""
 
 import uuid
 from pathlib import Path
@@ -6,31 +6,86 @@ from pathlib import Path
 import awkward as ak
 import numpy as np
 import uproot
+from coffea.nanoevents import BaseSchema, NanoEventsFactory
 
-from anomaly_processors import demo_fileset
+import anomaly_processors as processors
 
-DEMO = demo_fileset("train").parent
+DEMO = processors.demo_fileset("train").parent
+QCD = DEMO / "train/qcd.root"
 WHOLE_EVENTS = Path(__file__).parents[1] / "tests/data/whole_events.root"
+QUIET = processors.Running(progress=False)
 _BASKET_VALUES = 250_000
 
+Branches = dict[str, ak.Array]
 
-def repeated(source: Path, target: Path, events: int, more_branches: int = 0) -> Path:
-    """Write a file of ``events`` events, with as many ``more_branches`` of flags as NanoAOD has."""
-    with uproot.open(source) as file:
-        stored = {k: v for k, v in file["Events"].arrays(how=dict).items() if k[0] != "n"}
+
+def nano_events(path: Path) -> ak.Array:
+    """Open a file's events."""
+    file = uproot.open(path)
+    return NanoEventsFactory.from_root(file, treepath="Events", schemaclass=BaseSchema).events()
+
+
+def branches_of(path: Path) -> Branches:
+    """Read all but the counters."""
+    with uproot.open(path) as file:
+        return {k: v for k, v in file["Events"].arrays(how=dict).items() if k[0] != "n"}
+
+
+def as_pfnano(native: Branches) -> Branches:
+    """Make linked candidates of a native file's constituents; the hadronic ones are charged."""
+    charged = native["Constituent_hadFraction"] > 0.5
+    own = {f"PFCands_{k}": native[f"Constituent_{k}"] for k in ("pt", "eta", "phi")} | {
+        "PFCands_pdgId": ak.values_astype(ak.where(charged, 211, 22), np.int32),
+        "PFCands_charge": ak.values_astype(charged, np.int32),
+        "PFCands_puppiWeight": ak.ones_like(native["Constituent_pt"]),
+        "JetPFCands_jetIdx": ak.values_astype(native["Constituent_jetIdx"], np.int32),
+        "JetPFCands_pFCandsIdx": ak.values_astype(ak.local_index(charged), np.int32),
+    }
+    return own | {k: v for k, v in native.items() if not k.startswith(("Constituent", "Track"))}
+
+
+def as_delphes(whole: Branches) -> Branches:
+    """Give whole events the names that Delphes has."""
+    renamed = {"Tower_ET": "Tower_pt", "Track_PT": "Track_pt", "Tower_Ehad": "Tower_hadFraction"}
+    renamed |= {f"{c}_{k.title()}": f"{c}_{k}" for c in ("Tower", "Track") for k in ("eta", "phi")}
+    renamed |= {"Event_Number": "event", "Rho_Rho": "fixedGridRhoFastjetAll"}
+    own = {name: whole[stored] for name, stored in renamed.items()}
+    return own | {"Tower_Eem": 1 - own["Tower_Ehad"]}
+
+
+def repeated(stored: Branches, target: Path, events: int, more_branches: int = 0) -> Path:
+    """Write a TTree of ``events`` events, with ``more_branches`` of flags as NanoAOD has."""
     widest = max(ak.count(each) / len(each) for each in stored.values())
     flags = {f"HLT_Path{number}": np.bool_ for number in range(more_branches)}
+    size = len(next(iter(stored.values())))
     with uproot.recreate(target, compression=uproot.ZSTD(3)) as file:
         types = {name: each.type.content for name, each in stored.items()}
         tree = file.mktree("Events", types | flags, counter_name=lambda n: "n" + n.split("_")[0])
         # No basket holds an event twice, which would compress better than real ones do.
-        step = min(int(_BASKET_VALUES / widest), len(stored["event"]))
+        step = min(int(_BASKET_VALUES / widest), size)
         for first in range(0, events, step):
-            rows = np.arange(first, min(first + step, events)) % len(stored["event"])
+            rows = np.arange(first, min(first + step, events)) % size
             off = np.zeros(len(rows), bool)
             tree.extend(
                 {name: each[rows] for name, each in stored.items()} | dict.fromkeys(flags, off)
             )
+    return target
+
+
+def as_parquet(source: Path, target: Path) -> Path:
+    """Copy a ROOT file's events."""
+    events = ak.zip(branches_of(source), depth_limit=1)
+    ak.to_parquet(events, target, row_group_size=10_000, extensionarray=False)
+    return target
+
+
+def as_rntuple(source: Path, target: Path) -> Path:
+    """Copy a ROOT file's events."""
+    with uproot.recreate(target, compression=uproot.ZSTD(3)) as file:
+        steps = uproot.iterate({source: "Events"}, filter_name="/^[^n]/", step_size=10_000)
+        ntuple = file.mkrntuple("Events", next(steps))
+        for events in steps:
+            ntuple.extend(events)
     return target
 
 

@@ -10,19 +10,13 @@ import time
 from pathlib import Path
 
 import distributed
-from samples import DEMO, distinct_copies, repeated
-from timing import table
+from samples import QCD, branches_of, distinct_copies, repeated
+from timing import peak_megabytes, table
 
 import anomaly_processors as processors
 from anomaly_processors.running.pool import local_cluster
 
 EVENTS = 10_000
-
-
-def peak_megabytes() -> float:
-    """Return this process's peak resident memory."""
-    status = Path("/proc/self/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def run(folder: Path, workers: int, scratch: Path) -> list[object]:
@@ -50,7 +44,7 @@ if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 1000
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        one = repeated(DEMO / "train/qcd.root", scratch / "one.root", EVENTS)
+        one = repeated(branches_of(QCD), scratch / "one.root", EVENTS)
         few, many = (distinct_copies(one, scratch / str(n), n) for n in (count // 10, count))
         rows = [run(few, 2, scratch), run(many, 2, scratch), run(many, 1, scratch)]
     header = ["Events", "Files", "Workers", "Seconds", "Worker, MB", "Client, MB"]

@@ -12,8 +12,7 @@ from pathlib import Path
 
 import awkward as ak
 import numpy as np
-import uproot
-from coffea.nanoevents import BaseSchema, NanoEventsFactory
+from samples import QUIET, nano_events
 from sklearn.ensemble import IsolationForest
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import QuantileTransformer
@@ -29,7 +28,6 @@ from anomaly_processors.filesets import resolve
 from anomaly_processors.reading import Reader
 
 RATES = Recipe.load("extended").total_rates
-QUIET = processors.Running(progress=False)
 Sample = list[tuple[Jets, Mask]]
 
 
@@ -38,10 +36,7 @@ def read(inputs: object) -> dict[str, Sample]:
     samples: dict[str, Sample] = {}
     for name, dataset in resolve(inputs).items():
         for path, _ in dataset.files:
-            events = NanoEventsFactory.from_root(
-                uproot.open(path), treepath="Events", schemaclass=BaseSchema
-            ).events()
-            chunk = Reader().read(events, None, track_extras=True)
+            chunk = Reader().read(nano_events(path), None, track_extras=True)
             jets, matched = chunk.jets, np.ones(len(chunk.jets), bool)
             if name in ("photon", "electron", "tau"):
                 truth = chunk.truth().select(chunk.event).directions()

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from timing import best_of, command, one_core, table
+from timing import command, in_turns, one_core, table
 
 from anomaly_processors.simulation.generation import Run, pileup_library, prepare
 from anomaly_processors.simulation.programs import Programs
@@ -18,7 +18,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         run = Run(choose_sample("qcd", {}).card, EVENTS, detector="paper", pileup=40)
         arguments = prepare(programs, run, 1, Path(name))
-        bare = best_of(1, lambda: programs.run(Path(name), *arguments))
+        ((bare, _),) = in_turns(1, lambda: programs.run(Path(name), *arguments))
         ours, _ = command(
             "simulate", "qcd", "--events", EVENTS, "-o", Path(name, "o"), "--workers", 1
         )

@@ -1,4 +1,4 @@
-"""Clocks and tables for the benchmarks."""
+"""Clocks and tables for the benchmarks, which need Linux."""
 
 import itertools
 import os
@@ -6,14 +6,21 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
+
+Row = list[object]
 
 
 class Cost(NamedTuple):
-    """A command's wall time, and the peak memory of its largest process."""
+    """A wall time, and the peak memory of the largest process, where that is known."""
 
     seconds: float
-    megabytes: float
+    megabytes: float | None = None
+
+    def per(self, count: int) -> "Cost":
+        """Share the time among some jets or events."""
+        return self._replace(seconds=self.seconds / count)
 
 
 def one_core() -> None:
@@ -21,14 +28,23 @@ def one_core() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
-def best_of(repeats: int, function: Callable[[], object]) -> float:
-    """Return the least wall time of a function, in seconds."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def peak_megabytes() -> float:
+    """Return this process's peak resident memory."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def _once(function: Callable[[], object]) -> Cost:
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the earlier peak.
+    start = time.perf_counter()
+    function()
+    return Cost(time.perf_counter() - start, peak_megabytes())
+
+
+def in_turns(rounds: int, *functions: Callable[[], object]) -> list[Cost]:
+    """Return each function's best run. They take turns, so a busy spell slows them alike."""
+    runs = [[_once(function) for function in functions] for _ in range(rounds)]
+    return [min(own) for own in zip(*runs, strict=True)]
 
 
 # A child's peak memory starts at its parent's, so a small process stands in between.
@@ -50,8 +66,24 @@ def command(*arguments: object) -> Cost:
     return Cost(time.perf_counter() - start, int(done.stdout) / 1024)
 
 
+def _duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds > 0.1 else f"{float(f'{seconds * 1e6:.3g}'):,g} us"
+
+
+def row(work: str, ours: Cost, peer: str = "", theirs: Cost | None = None) -> Row:
+    """Make a row of the table of speeds."""
+    own: Row = [
+        work,
+        _duration(ours.seconds),
+        f"{ours.megabytes:,.0f} MB" if ours.megabytes else "",
+    ]
+    if theirs is None:
+        return [*own, "", ""]
+    return [*own, f"{peer}: {_duration(theirs.seconds)}", f"{theirs.seconds / ours.seconds:.3g}"]
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a Markdown table."""
-    for row in itertools.chain([header, ["---"] * len(header)], rows):
-        print("|", " | ".join(map(str, row)), "|", flush=True)
+    for cells in itertools.chain([header, ["---"] * len(header)], rows):
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
     print()
