@@ -25,8 +25,7 @@ _BLUR, _FEW_PASSING = 0.6, 250
 _ROUNDS, _STEP = 300, 0.3
 # A class that cannot spend its rate stops at the first; the second closes every cell.
 _LOG_FACTOR_RANGE = -5.0, 12.0
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
-_TIGHTENING = 0.01
+_TIGHTENING = 0.005
 
 
 def _onto(cells: Floats, axis: int) -> Floats:
@@ -78,9 +77,11 @@ class _Class:
         self.factors = [np.zeros(len(each)) for each in self.sizes]
         self.aim = self._aim()
 
+    def _expected(self, jets: Sums) -> float:
+        return self.rate * float(effective_count(jets))
+
     def _blur(self) -> Floats:
-        passing = self.rate * float(effective_count(self.whole))
-        width = _BLUR * min(1, (_FEW_PASSING / passing) ** 0.5)
+        width = _BLUR * min(1, (_FEW_PASSING / self._expected(self.whole)) ** 0.5)
         spread = np.exp(-0.5 * (np.subtract.outer(self.edges, self.edges) / width) ** 2)
         return np.asarray(spread / spread.sum(axis=0))
 
@@ -106,14 +107,20 @@ class _Class:
             self.factors[axis] = np.clip(self.factors[axis] + change, *_LOG_FACTOR_RANGE)
 
     def holds(self, first_open: Indices) -> bool:
-        """Tell whether the rate is kept, and not seen broken by leading or by other jets."""
+        """Tell whether the rate is kept for all jets, for the leading ones and for the others."""
 
-        def passed(above: tuple[Floats, Floats]) -> Sums:
-            return Sums(*(_passing(each, first_open).sum() for each in above))
+        def limit(above: tuple[Floats, Floats], whole: Sums, *, proved: bool) -> float:
+            passed = Sums(*(_passing(each, first_open).sum() for each in above))
+            if proved:
+                return float(upper_limit(passed, whole, self.confidence))
+            return float(share(passed, whole).low)
 
-        limits = [share(passed(above), whole).low for above, whole in self.ranks]
-        limits.append(upper_limit(passed(self.above), self.whole, self.confidence))
-        return bool(max(limits) <= self.rate)
+        # A part too small to show its rate need only not be seen to break it.
+        parts = [
+            limit(above, whole, proved=self._expected(whole) > _FEW_PASSING)
+            for above, whole in self.ranks
+        ]
+        return max(limit(self.above, self.whole, proved=True), *parts) <= self.rate
 
 
 def _passing(above: Floats, first_open: Indices) -> Floats:
@@ -146,20 +153,20 @@ def flat_thresholds(
     )
     makeup /= makeup.sum(axis=0)
 
-    # Cells round to a bin at different points, or a rate could move only in large steps.
-    shape = controls[0].held_out.weight.shape[:-1]
-    dither = np.arange(np.prod(shape)).reshape(shape) * _GOLDEN_RATIO % 1 * (edges[1] - edges[0])
+    # Cells round to a bin at points of their own, or a rate could move only in large steps.
+    # Those change with each round, lest the factors settle on the very steps.
+    random, shape = np.random.default_rng(0), controls[0].held_out.weight.shape[:-1]
 
-    def first_open() -> Indices:
+    def first_open(rounding: Floats) -> Indices:
         weights = np.exp([each.log_weight() for each in classes])
         thresholds = np.log(np.einsum("ck,c...->k...", makeup, weights))
-        return np.searchsorted(edges[:-1], thresholds - dither)
+        return np.searchsorted(edges[:-1], thresholds - rounding * (edges[1] - edges[0]))
 
     for round_number in range(_ROUNDS):
-        current = first_open()
+        current = first_open(rounding := random.random(shape))
         for each in classes:
             each.adjust(current, _STEP * (1 - round_number / _ROUNDS))
-    while leaking := [each for each in classes if not each.holds(first_open())]:
+    while leaking := [each for each in classes if not each.holds(first_open(rounding))]:
         for each in leaking:
             each.factors[0] += _TIGHTENING
-    return first_open()
+    return first_open(rounding)
