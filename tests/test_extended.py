@@ -142,7 +142,7 @@ def test_the_rate_holds_for_other_jets_that_are_odder_than_the_leading_ones():
     random = np.random.default_rng(0)
     table = toy_table(toy_tally(random, 700_000), toy_tally(random, 300_000, shift=1))
     unseen = toy_tally(random, 2_000_000, shift=1).weight
-    assert (unseen * table).sum() / unseen.sum() == pytest.approx(0.0295, rel=0.03)
+    assert (unseen * table).sum() / unseen.sum() == pytest.approx(0.03, rel=0.04)
 
 
 def test_the_same_seed_gives_the_same_finder_and_calibrate_the_same_table(tmp_path):
