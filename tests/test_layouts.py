@@ -8,6 +8,7 @@ import uproot
 
 import anomaly_processors as processors
 from anomaly import InputError, JetDefinition, Recipe
+from anomaly_processors.parquet import parquet_events
 from anomaly_processors.pruning import Pruning
 from helpers import DEMO, QUIET, WHOLE_EVENTS, assert_same_histograms, jets_of, total, write_tree
 
@@ -291,3 +292,16 @@ def test_a_pruned_tree_has_the_wanted_branches_and_their_counters(tmp_path):
         assert tree["Jet_pt"].count_branch.array().to_list() == [2, 0, 1]
         assert file["Runs"].keys() == ["genEventSumw"]
     assert {*pruning.skipped, "Jet_pt", "run"} == {*branches, "nJet", "nMuon"}
+
+
+@pytest.mark.parametrize("group", [7, 25_000])
+@pytest.mark.parametrize(
+    ("start", "stop"), [(0, 0), (0, 7), (5, 30), (9_995, 20_010), (20_993, 21_000)]
+)
+def test_a_range_of_a_parquet_file(tmp_path, group, start, stop):
+    size = 21_000 if stop > 100 else 100
+    lists = ak.unflatten(np.arange(np.sum(np.arange(size) % 3)), np.arange(size) % 3)
+    path = str(tmp_path / "a.parquet")
+    ak.to_parquet(ak.zip({"a": lists}, 1), path, row_group_size=group, extensionarray=False)
+    with parquet_events(path, start, stop, {}) as events:
+        assert events.a.to_list() == lists[start:stop].to_list()

@@ -15,6 +15,7 @@ from anomaly.errors import MissingInputError
 from ..base import JetProcessor
 from ..errors import FileError, ReadError
 from ..metadata import Metadata
+from ..parquet import parquet_events
 from ..pruning import Pruning
 from .plan import Surveyed
 from .pool import Pool
@@ -44,6 +45,12 @@ def _pack(processor: JetProcessor, events: ak.Array) -> tuple[bytes, bytes] | Ex
     return summary.to_bytes(), summary.file
 
 
+def _pack_parquet(processor: JetProcessor, item: WorkItem) -> dict[str, Any]:
+    about = item.usermeta | {"dataset": item.dataset}
+    with parquet_events(item.filename, item.entrystart, item.entrystop, about) as events:
+        return {"out": _pack(processor, events)}
+
+
 def _outcome(work: Callable[[WorkItem], dict[str, Any]], item: WorkItem) -> Any:
     try:
         outcome = work(item)["out"]
@@ -66,12 +73,6 @@ def run_chunks(
     The spans are ranges of entries in files of one format.
     """
     files, file_format = {file for file, _, _ in spans}, spans[0][0].format
-    runner = Runner(
-        executor=_StreamingExecutor(pool=pool, receive=receive),
-        schema=BaseSchema,
-        format="parquet" if file_format == "parquet" else "root",
-        processor_compression=None,
-    )
     about = {name: each.model_dump() for name, each in metadata.items()}
     items = [
         WorkItem(
@@ -80,13 +81,19 @@ def run_chunks(
         )
         for file, start, stop in spans
     ]
+    executor = _StreamingExecutor(pool=pool, receive=receive)
+    if file_format == "parquet":
+        executor(items, functools.partial(_pack_parquet, processor), None)
+        return
+
     # Uproot's cache lies in a reference cycle, and would keep each chunk long after its end.
-    opening: dict[str, Any] = {} if file_format == "parquet" else {"array_cache": None}
+    opening: dict[str, Any] = {"array_cache": None}
     listing = {}
     # A user's selection may read any branch.
-    if opening and not processor.reader.selections:
+    if not processor.reader.selections:
         needed = frozenset().union(*{file.branches for file in files})
         opening["custom_classes"] = Pruning({file.tree for file in files}, needed)
         listing["filter_name"] = needed.__contains__
+    runner = Runner(executor=executor, schema=BaseSchema, processor_compression=None)
     work = functools.partial(_pack, processor)
     runner.run(items, work, uproot_options=opening, iteritems_options=listing)
