@@ -9,6 +9,9 @@ from .arrays import Floats, Mask
 from .bdt import BDT
 from .kernels.forest import EVERY_BYTE, MAX_CUTS, TWIG_LEAVES, sum_trees
 
+# Jets whose columns stay in the cache.
+_BLOCK = 2048
+
 
 def _deciding(bdt: BDT) -> Mask:
     """Mark the nodes whose test matters: not the dummies under an early leaf."""
@@ -59,4 +62,11 @@ class Ensemble:
 
     def margins(self, values: Mapping[str, Floats]) -> Floats:
         """Return the sum of each BDT's trees, as ``(BDTs, jets)``."""
-        return sum_trees(np.array([values[name] for name in self._names], float), *self._arrays)
+        columns = [values[name] for name in self._names]
+        if (jets := len(columns[0])) <= _BLOCK:
+            return self._margins(columns)
+        blocks = (slice(first, first + _BLOCK) for first in range(0, jets, _BLOCK))
+        return np.hstack([self._margins([each[block] for each in columns]) for block in blocks])
+
+    def _margins(self, columns: list[Floats]) -> Floats:
+        return sum_trees(np.array(columns, np.float32), *self._arrays)

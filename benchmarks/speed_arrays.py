@@ -71,7 +71,7 @@ def _responses(finder: anomaly.Finder, jets: ak.Array) -> Row:
             partial(xgboost.Booster({"nthread": 1}, model_file=model).inplace_predict, inputs)
         )
     ours, theirs = in_turns(
-        5, partial(finder.grid.locate, values), lambda: [p() for p in predictions]
+        5, partial(finder.grid.ensemble.margins, values), lambda: [p() for p in predictions]
     )
     work = f"BDT responses, {finder.recipe.name}, a jet"
     return row(work, ours.per(len(jets)), "xgboost", theirs.per(len(jets)))

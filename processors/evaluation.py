@@ -64,13 +64,12 @@ class EvaluationProcessor(JetProcessor):
 
         weights = np.where(judged, chunk.weight[chunk.event], 0.0)
         filler = JetFiller.of(chunk.leading, anomalous, weights)
-        bins = {each.name: bins_of(each, values[each.name]) for each in self._quantities}
-        sums = count(chunk, measurement)
-        sums |= {
-            each.name: filler.fill(bins[each.name], each.bins + 2) for each in self._quantities
+        sums = count(chunk, measurement) | {
+            each.name: filler.fill(bins_of(each, values[each.name]), each.bins + 2)
+            for each in self._quantities
         }
         for name, (a, b) in self._planes.items():
-            cells = bins[a.name] * (b.bins + 2) + bins[b.name]
+            cells = bins_of(a, values[a.name]) * (b.bins + 2) + bins_of(b, values[b.name])
             sums[name] = filler.fill(cells, a.bins + 2, b.bins + 2).sum(axis=-2)
         sums["segments"] = self._by_segment(chunk, decisions, chunk.weight)
         sums["counts"] = self._by_segment(chunk, decisions, np.ones(len(chunk.weight)))

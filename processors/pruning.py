@@ -11,16 +11,17 @@ from collections.abc import Collection
 from typing import Any
 
 import uproot
-from uproot.const import kByteCountMask, kClassMask, kMapOffset, kNewClassTag
+from uproot.const import kByteCountMask, kClassMask, kIsReferenced, kMapOffset, kNewClassTag
 from uproot.deserialization import read_object_any
-from uproot.models import TNamed, TObjArray, TObject
+from uproot.models import TObjArray, TObject
 from uproot.source.cursor import Cursor
 
 from .layouts.model import canonical
 
 _SIZE_AND_LOWER_BOUND = struct.Struct(">ii")
 _LENGTH_AND_CLASS = struct.Struct(">II")
-_LENGTH_AND_VERSION = struct.Struct(">IH")
+# What precedes a branch's name: the headers of TBranch and TNamed, and a TObject with its bits.
+_BEFORE_NAME = struct.Struct(">12x6xI")
 
 
 class Pruning(dict):
@@ -50,6 +51,7 @@ class _Branches(dict):
         super().__init__(cursor.refs)
         self.found: list[Any] = []
         self._chunk, self._origin, self._where = chunk, cursor.origin, where
+        self._plain = where[1].class_named("TBranch")
         self._unread: list[range] = []
 
     def __contains__(self, position: Any) -> bool:
@@ -73,10 +75,11 @@ class _Branches(dict):
         if tag == kNewClassTag:
             tag = position + 4 + kMapOffset
             self[tag] = file.class_named(cursor.classname(self._chunk, context))
-        if self.get(tag & ~int(kClassMask)) is not file.class_named("TBranch"):
+        if self.get(tag & ~int(kClassMask)) is not self._plain:
             return self._read(position)
-        cursor.skip(_LENGTH_AND_VERSION.size)
-        name = TNamed.Model_TNamed.read(self._chunk, cursor, *self._where).member("fName")
+        if cursor.field(self._chunk, _BEFORE_NAME, context) & int(kIsReferenced):
+            return self._read(position)
+        name = cursor.string(self._chunk, context)
         if canonical(name) in pruning.wanted:
             return self._read(position)
         pruning.skipped.append(name)

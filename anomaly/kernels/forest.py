@@ -92,8 +92,8 @@ def _leaf_values(trees: _Trees, tree: int, numbers: Lanes) -> Lanes:
 
 
 @inline
-def _bin(values: Floats, cuts: NDArray[np.float32], room: Table) -> Lanes:
-    """Count the cuts that each of up to 64 values reaches, in single precision."""
+def _bin(values: NDArray[np.float32], cuts: NDArray[np.float32], room: Table) -> Lanes:
+    """Count the cuts that each of up to 64 values reaches."""
     bins = full(np.uint32(0))
     for first in range(0, len(values), LANES):
         for lane in range(min(LANES, len(values) - first)):
@@ -106,7 +106,7 @@ def _bin(values: Floats, cuts: NDArray[np.float32], room: Table) -> Lanes:
 
 @kernel
 def sum_trees(
-    columns: Floats,
+    columns: NDArray[np.float32],
     cut_bounds: Indices,
     cuts: NDArray[np.float32],
     inputs: NDArray[np.uint32],

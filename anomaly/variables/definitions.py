@@ -52,6 +52,6 @@ class Group:
     needs: OptionalInput | None = None
 
     @cached_property
-    def names(self) -> list[str]:
-        """The variables' names."""
-        return [variable.name for variable in self.variables]
+    def names(self) -> dict[str, None]:
+        """The variables' names, as an ordered set."""
+        return dict.fromkeys(variable.name for variable in self.variables)

@@ -59,12 +59,13 @@ def measure(
     values: dict[str, Floats] = {}
     computed: dict[object, dict[str, Floats]] = {}
     for group in groups():
-        if not (wanted := [name for name in group.names if name in names]):
+        if group.names.keys().isdisjoint(names):
             continue
         if not _lacks(jets, group.needs):
             if group.compute not in computed:
                 computed[group.compute] = group.compute(jets, definition, settings)
-            values |= {name: computed[group.compute][name] for name in wanted}
+            found = computed[group.compute]
+            values |= {name: found[name] for name in group.names if name in names}
         elif not skip_missing:
             raise MissingInputError(
                 f"the jets have no {group.needs}, which the finder uses. Use the finder `paper`, "
@@ -73,7 +74,8 @@ def measure(
 
     # Only an object that a track seeded may have no constituents.
     finite = (parts.counts > 0) | definition.track_seeds
-    finite &= np.isfinite([jets.pt, jets.eta, jets.phi, jets.mass, *values.values()]).all(axis=0)
+    with np.errstate(invalid="ignore", over="ignore"):
+        finite &= np.isfinite(sum([jets.eta, jets.phi, jets.mass, *values.values()], jets.pt))
     if np.count_nonzero(faulty := ~finite | too_large):
         for column in values.values():
             column[faulty] = np.nan

@@ -14,7 +14,7 @@ from ..layouts.choice import candidate_layouts, choose_layout
 from ..layouts.model import Layout
 
 _CHUNK_BYTES = 64_000_000
-_CHUNK_EVENTS = 200_000
+_CHUNK_EVENTS = 100_000
 
 
 class Listed(NamedTuple):
