@@ -16,7 +16,7 @@ from timing import peak_megabytes, table
 import anomaly_processors as processors
 from anomaly_processors.running.pool import local_cluster
 
-EVENTS = 10_000
+EVENTS = 40_000
 
 
 def run(folder: Path, workers: int, scratch: Path) -> list[object]:

@@ -224,7 +224,7 @@ def command(finder_path, data, output, chunk_size):
 def test_a_run_resumes_after_sigkill(expected, finder_path, data, tmp_path):
     arguments = command(finder_path, data, tmp_path / "out", 20)
     with subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.DEVNULL) as run:
-        while run.poll() is None and len(list(tmp_path.glob("out/.chunks/*.npz"))) < 5:
+        while run.poll() is None and len(list(tmp_path.glob("out/.chunks/*.summary"))) < 5:
             time.sleep(0.01)
         run.kill()
     assert not (tmp_path / "out/run.json").exists()

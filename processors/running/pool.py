@@ -216,14 +216,17 @@ def default_workers() -> int:
 
 def local_cluster(workers: int) -> Any:
     """Start processes that listen on loopback only, with TLS against a login node's other users."""
+    import dask
     import distributed
 
-    return distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        security=True,
-        silence_logs=logging.CRITICAL,
-    )
+    # With no dashboard, nobody would see the profiles.
+    with dask.config.set({"distributed.worker.profile.enabled": False}):
+        return distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            security=True,
+            silence_logs=logging.CRITICAL,
+        )

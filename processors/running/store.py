@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import shutil
-import zipfile
+import zlib
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -57,21 +57,21 @@ class Store(ExitStack):
 
     def write(self, key: str, summary: bytes, file: bytes) -> None:
         """Store a packed summary, after its file, so that it vouches for both."""
-        for path, data in [(self.file(key), file), (self.folder / f"{key}.npz", summary)]:
+        for path, data in [(self.file(key), file), (self.folder / f"{key}.summary", summary)]:
             if data:
                 with replacing(path) as scratch:
                     scratch.write_bytes(data)
 
     def read(self, key: str) -> Summary:
         """Return a summary, without its file."""
-        return Summary.from_bytes((self.folder / f"{key}.npz").read_bytes())
+        return Summary.from_bytes((self.folder / f"{key}.summary").read_bytes())
 
     def has(self, key: str) -> bool:
         """Tell whether a chunk is there and undamaged."""
         try:
             stated = self.read(key).sums["file_crc"]
             file = self.file(key).read_bytes() if stated else b""
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        except (OSError, ValueError, KeyError, EOFError, zlib.error):
             return False
         return bool(stated == Summary({}, file=file).file_crc)
 

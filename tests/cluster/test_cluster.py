@@ -79,7 +79,7 @@ def started(arguments, home):
 
 
 def chunks_done(home):
-    return len(list(home.glob("out/.chunks/*.npz")))
+    return len(list(home.glob("out/.chunks/*.summary")))
 
 
 @pytest.mark.parametrize("workers", [1, 2])
