@@ -98,7 +98,7 @@ def _root_table(file: Any, name: str | None, sized: Collection[str]) -> Table:
         entries=tree.num_entries,
         uuid=f"{header.uuid}/{tree.name}",
         identity=f"{header.uuid}/{tree.object_path}/{header.fEND}/{tree.num_entries}",
-        branches={canonical(key): key for key in [*tree.keys(), *pruning.skipped]},
+        branches={canonical(key): key for key in [*tree.keys(), *sorted(pruning.skipped)]},
         size_of=size_of,
     )
 

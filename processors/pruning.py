@@ -34,7 +34,7 @@ class Pruning(dict):
         super().__init__(uproot.classes, TObjArray=Model_TObjArray)
         self.trees = {tree.rpartition("/")[2].partition(";")[0] for tree in trees}
         self.wanted = {canonical(name) for name in wanted}
-        self.skipped: list[str] = []
+        self.skipped: set[str] = set()
 
     def __reduce__(self) -> Any:
         return type(self), (self.trees, self.wanted)
@@ -82,7 +82,7 @@ class _Branches(dict):
         name = cursor.string(self._chunk, context)
         if canonical(name) in pruning.wanted:
             return self._read(position)
-        pruning.skipped.append(name)
+        pruning.skipped.add(name)
         self._unread.append(range(position, position + 4 + (length & ~int(kByteCountMask))))
         return self._unread[-1].stop
 

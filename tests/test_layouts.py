@@ -292,6 +292,11 @@ def test_a_pruned_tree_has_the_wanted_branches_and_their_counters(tmp_path):
         assert tree["Jet_pt"].count_branch.array().to_list() == [2, 0, 1]
         assert file["Runs"].keys() == ["genEventSumw"]
     assert {*pruning.skipped, "Jet_pt", "run"} == {*branches, "nJet", "nMuon"}
+    # One pruning serves every chunk of a run, so it must not grow with them.
+    size = len(pruning.skipped)
+    with uproot.open(path, custom_classes=pruning) as file:
+        assert len(file["Events"]) == 3
+    assert len(pruning.skipped) == size
 
 
 @pytest.mark.parametrize("group", [7, 25_000])
