@@ -23,7 +23,8 @@ def fit_pairs(recipe: Recipe, halves: Mapping[str, Columns]) -> list[BDT]:
     def fit(pair: Pair) -> BDT:
         classes = halves[pair.background], halves[pair.signal]
         (bdt,) = boost(classes, [1, 1], pair.variables, recipe.boosting, threads=1)
-        margin = np.hstack([Ensemble([bdt]).margins(each) for each in classes])
+        ensemble = Ensemble([bdt])
+        margin = np.hstack([ensemble.margins(each) for each in classes])
         low, high = float(margin.min()), float(margin.max())
         return bdt.model_copy(update={"low": low, "high": high if high > low else low + 1})
 

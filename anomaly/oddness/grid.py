@@ -12,7 +12,7 @@ from ..controls import Control, Tally, tail_shares
 from ..recipe import Recipe
 from ..sample import is_held_out
 from ..variables import Variable
-from .thresholds import covered, flat_thresholds
+from .thresholds import covered, flat_thresholds, onto
 
 #: A response is a log-likelihood ratio, scaled from this range to 0..1.
 LOW, HIGH = -8.0, 12.0
@@ -70,18 +70,13 @@ class OddnessGrid(Grid):
     def count(self, name: str, columns: Columns) -> Control:
         """Histogram control jets; the held-out ones also by ``own`` response, and the ``others``.
 
-        Jets that do not lead their event pass a little more often, at any pT.
+        Jets that do not lead their event can pass more often.
         """
-        location, held_out, weight = (
-            self.locate(columns),
-            is_held_out(columns["lot"]),
-            columns["weight"],
-        )
-        others = held_out & ~columns["leading"]
+        location, weight = self.locate(columns), columns["weight"]
+        held_out = is_held_out(columns["lot"])
+        others, ranks = held_out & ~columns["leading"], location.ranks[name]
         more = {
-            "own": Tally.count(
-                location.ranks[name][held_out], weight[held_out], (self.rank_count,)
-            ),
+            "own": Tally.count(ranks[held_out], weight[held_out], (self.rank_count,)),
             "others": Tally.count(location.cell[others], weight[others], self.shape),
         }
         control = Control.count(location.cell, columns, self.shape)
@@ -107,7 +102,7 @@ class OddnessGrid(Grid):
         """Return the pT and pile-up that enough held-out jets reach."""
         held_out, ranges = control.held_out, {}
         for axis, (name, edges) in enumerate(self.edges.items(), start=1):
-            jets = np.moveaxis(held_out.weight, axis, 0).reshape(len(edges), -1).sum(axis=1)
+            jets = onto(held_out.weight, axis)
             jets = np.maximum(jets, 0) * held_out.jets / jets.sum()
             inside = covered(jets)
             if name != "abs_eta":

@@ -28,7 +28,8 @@ _LOG_FACTOR_RANGE = -5.0, 12.0
 _TIGHTENING = 0.005
 
 
-def _onto(cells: Floats, axis: int) -> Floats:
+def onto(cells: Floats, axis: int) -> Floats:
+    """Sum over every axis but one."""
     return np.moveaxis(cells, axis, 0).reshape(cells.shape[axis], -1).sum(axis=1)
 
 
@@ -71,7 +72,7 @@ class _Class:
         self.unit = float(self.whole.square / self.whole.weight)
         self.blurred = self.above[0] @ self._blur()
         cells = held_out.weight.sum(axis=(0, -1))
-        by_axis = [_onto(cells, axis).clip(0) for axis in range(cells.ndim)]
+        by_axis = [onto(cells, axis).clip(0) for axis in range(cells.ndim)]
         self.tents = [_tents(each / self.unit, _PASSING_PER_KNOT / self.rate) for each in by_axis]
         self.sizes = [tents @ each for tents, each in zip(self.tents, by_axis, strict=True)]
         self.factors = [np.zeros(len(each)) for each in self.sizes]
@@ -102,7 +103,7 @@ class _Class:
         sharp, blurred = (_passing(each, first_open) for each in (self.above[0], self.blurred))
         passing = blurred * (sharp.sum() + self.unit) / (blurred.sum() + self.unit)
         for axis, (tents, sizes) in enumerate(zip(self.tents, self.sizes, strict=True)):
-            leak = tents @ _onto(passing, axis) / np.maximum(sizes, self.unit)
+            leak = tents @ onto(passing, axis) / np.maximum(sizes, self.unit)
             change = step * np.log(np.clip(leak / self.aim, 0.1, 10))
             self.factors[axis] = np.clip(self.factors[axis] + change, *_LOG_FACTOR_RANGE)
 
@@ -147,7 +148,7 @@ def flat_thresholds(
     """Return the first open bin of oddness, by nearest class and the other axes' bins."""
     classes = [_Class(c, rate, confidence, edges) for c, rate in zip(controls, rates, strict=True)]
     # How much of the mixture each class makes up, among the jets nearest to each.
-    makeup = np.array([np.maximum(_onto(c.ranking.weight, 0), 0) for c in controls])
+    makeup = np.array([np.maximum(onto(c.ranking.weight, 0), 0) for c in controls])
     makeup = priors[:, None] * (
         makeup / np.maximum(makeup.sum(axis=1, keepdims=True), 1e-300) + 1e-6
     )

@@ -249,4 +249,4 @@ def main() -> None:
         )
         sys.exit(BAD_INPUT)
     finally:
-        gc.freeze()
+        gc.freeze()  # Spares the exit a last search through them.
