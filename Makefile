@@ -35,7 +35,7 @@ $(SIMULATION)/bin/DelphesPythia8:
 	$(CONDA_CREATE) --prefix '$(SIMULATION)' --file processors/simulation/cards/environment.yml
 
 test-simulation: $(VENV)/installed simulation
-	$(BIN)/pytest tests/simulation
+	$(BIN)/pytest tests/delphes
 
 # Needs root, for namespaces and a chroot.
 test-cluster: wheel

@@ -11,13 +11,13 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Mask
-from .clustering import FoundJets, find_jets
-from .errors import InputError
-from .finder import Finder
-from .jets import Jets, Ragged, floats
-from .pileup import Density
-from .seeds import seeded_jets
+from .core.errors import InputError
+from .core.typing import Mask
+from .finder.finder import Finder
+from .jets.arrays import Jets, Ragged, floats
+from .jets.clustering import FoundJets, find_jets
+from .jets.pileup import Density
+from .jets.track_seeded import seeded_jets
 
 Particles = Mapping[str, ArrayLike]
 _START = np.zeros(1, np.int64)

@@ -11,8 +11,8 @@ import numpy as np
 import xgboost
 
 from anomaly import Finder
-from anomaly.arrays import Columns
-from anomaly.export import exported
+from anomaly.core.typing import Columns
+from anomaly.finder.export import exported
 
 _KT = fastjet.JetDefinition(fastjet.kt_algorithm, 1000)
 

@@ -19,9 +19,9 @@ from timing import table
 
 import anomaly_processors as processors
 from anomaly import Finder, InputError, Recipe
-from anomaly.kernels.content import count_in_cone
-from anomaly_processors.layouts.collections import read_truth
-from anomaly_processors.reading import Reader
+from anomaly.kernels.cones import count_in_cone
+from anomaly_processors.layouts.particles import read_truth
+from anomaly_processors.reading.chunk import Reader
 
 CONTROLS = {
     "electron": ("z-electrons", "z-electrons", [11]),

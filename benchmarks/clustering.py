@@ -14,9 +14,11 @@ import numpy as np
 import uproot
 from timing import table
 
-from anomaly import JetDefinition, clustering, columnar
-from anomaly.jets import Ragged, floats
-from anomaly.pileup import Density
+from anomaly import JetDefinition
+from anomaly.jets import awkward as columnar
+from anomaly.jets import clustering
+from anomaly.jets.arrays import Ragged, floats
+from anomaly.jets.pileup import Density
 
 
 def jets(towers: Ragged, density: Density, definition: JetDefinition) -> clustering.FoundJets:

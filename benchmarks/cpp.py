@@ -7,7 +7,7 @@ import awkward as ak
 import numpy as np
 from timing import Cost
 
-from anomaly.arrays import Floats
+from anomaly.core.typing import Floats
 
 
 def _run(program: Path, lists: ak.Array) -> bytes:

@@ -20,12 +20,12 @@ from timing import table
 
 import anomaly_processors as processors
 from anomaly import Finder, Recipe
-from anomaly.arrays import Columns, Floats, Mask
-from anomaly.jets import Jets
-from anomaly.kernels.content import count_in_cone
-from anomaly.sample import draw_lots, is_held_out
-from anomaly_processors.filesets import resolve
-from anomaly_processors.reading import Reader
+from anomaly.controls.split import draw_lots, is_held_out
+from anomaly.core.typing import Columns, Floats, Mask
+from anomaly.jets.arrays import Jets
+from anomaly.kernels.cones import count_in_cone
+from anomaly_processors.inputs.filesets import resolve
+from anomaly_processors.reading.chunk import Reader
 
 RATES = Recipe.load("extended").total_rates
 Sample = list[tuple[Jets, Mask]]

@@ -17,7 +17,7 @@ from timing import Cost, Row, in_turns, row
 
 import anomaly
 import anomaly_processors as processors
-from anomaly.export import exported
+from anomaly.finder.export import exported
 
 RECIPES = ("paper", "extended")
 _ONLY_AVX2 = {

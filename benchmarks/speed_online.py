@@ -13,7 +13,7 @@ from samples import QCD, WHOLE_EVENTS
 from timing import Cost, Row, row
 
 from anomaly import Finder, online
-from anomaly.arrays import Floats
+from anomaly.core.typing import Floats
 
 
 def _events(path: Path, *collections: str) -> list[list[Any]]:

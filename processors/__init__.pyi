@@ -1,4 +1,3 @@
-from .calibration import CalibrationProcessor as CalibrationProcessor
 from .commands.demo import demo_fileset as demo_fileset
 from .commands.evaluate import evaluate as evaluate
 from .commands.export import export as export
@@ -7,11 +6,12 @@ from .commands.simulate import simulate as simulate
 from .commands.skim import skim as skim
 from .commands.train import calibrate as calibrate
 from .commands.train import train as train
-from .evaluation import EvaluationProcessor as EvaluationProcessor
-from .filesets import load_fileset as load_fileset
+from .inputs.filesets import load_fileset as load_fileset
 from .outputs.histograms import load_histograms as load_histograms
 from .outputs.results import Results as Results
-from .reading import read_jets as read_jets
+from .reading.chunk import read_jets as read_jets
 from .running.options import Running as Running
-from .training import TrainingProcessor as TrainingProcessor
-from .variables import VariablesProcessor as VariablesProcessor
+from .stages.calibration import CalibrationProcessor as CalibrationProcessor
+from .stages.evaluation import EvaluationProcessor as EvaluationProcessor
+from .stages.training import TrainingProcessor as TrainingProcessor
+from .stages.variables import VariablesProcessor as VariablesProcessor

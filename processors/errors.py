@@ -1,6 +1,6 @@
 """Faults of single files, which a run can record and go on from."""
 
-from anomaly.errors import InputError
+from anomaly.core.errors import InputError
 
 
 class FileError(InputError):

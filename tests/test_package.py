@@ -66,7 +66,7 @@ print(anomaly.substructure([[{"pt": 1, "eta": 0, "phi": 0}]]).e1[0])
 def test_kernels_are_cached_and_release_the_gil(real_jets):
     anomaly.substructure(real_jets.constituents[:1])
     code = """
-import anomaly, anomaly.kernels.shapes as shapes
+import anomaly, anomaly.kernels.substructure as shapes
 anomaly.substructure([[{"pt": 1, "eta": 0, "phi": 0}]])
 print(len(shapes._measure.stats.cache_hits), shapes._measure.targetoptions["nogil"])
 """

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..core.typing import Floats, Indices
 from .jit import kernel
 
 _STEPS_PER_RADIUS = 12

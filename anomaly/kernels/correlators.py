@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .geometry import squared_distance
 from .jit import inline
-from .lanes import Lanes, Table, fma, full, load, power, sqrt, store, to_float32, to_float64
+from .simd import Lanes, Table, fma, full, load, power, sqrt, store, to_float32, to_float64
+from .simd_geometry import squared_distance
 
 BLOCK = 4
 

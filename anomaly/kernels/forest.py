@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Indices
+from ..core.typing import Floats, Indices
 from .jit import inline, kernel
-from .lanes import (
+from .simd import (
     LANES,
     Lanes,
     Table,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..core.typing import Floats, Indices
 from .jit import kernel
 
 

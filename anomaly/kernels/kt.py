@@ -9,9 +9,9 @@ then costs a few passes over the pseudojets, with no branch that differs among l
 import math
 from typing import NamedTuple
 
-from .geometry import CIRCULAR, HYPERBOLIC, add_polar, squared_distance, wrap
 from .jit import inline
-from .lanes import Lanes, Table, any_lane, full, load, maximum, minimum, store, where
+from .simd import Lanes, Table, any_lane, full, load, maximum, minimum, store, where
+from .simd_geometry import CIRCULAR, HYPERBOLIC, add_polar, squared_distance, wrap
 
 
 class Pseudojets(NamedTuple):

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats
-from .jit import kernel
-from .points import (
+from ..core.typing import Floats
+from .jet_frame import (
     MIN_TRACK_PT,
     TRACK_PRONG,
     Lists,
@@ -18,6 +17,7 @@ from .points import (
     place,
     store_row,
 )
+from .jit import kernel
 
 CHARGES = ("charge_sum", "charge_product", "core_charge", "prong_charge")
 IMPACTS = ("sip1", "sip2", "sip_lead", "sip_prong", "sip_mean", "n_displaced")

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from ..efficiency import by_dataset, efficiencies, efficiency_curve
-from ..segments import TOTAL
+from ..core.statistics import TOTAL
+from ..results.efficiency import by_dataset, efficiencies, efficiency_curve
 from . import style
 
 # An efficiency from fewer jets than this is all interval.

@@ -7,9 +7,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..arrays import Floats
-from ..jets import JetDefinition, Jets
-from ..schema import Model
+from ..core.schema import Model
+from ..core.typing import Floats
+from ..jets.arrays import JetDefinition, Jets
 
 OptionalInput = Literal["track charges", "impact parameters", "rho"]
 

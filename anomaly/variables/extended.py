@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Floats
-from ..jets import JetDefinition, Jets
-from ..kernels.points import Lists
-from ..kernels.systems import MATCHES, SHAPES, SYSTEMS, TRACKS, system_shapes
+from ..core.typing import Floats
+from ..jets.arrays import JetDefinition, Jets
+from ..kernels.jet_frame import Lists
+from ..kernels.subdetector_shapes import MATCHES, SHAPES, SYSTEMS, TRACKS, system_shapes
 from ..kernels.tracks import CHARGES, IMPACTS, track_details
 from .definitions import Group, Variable, VariableSettings
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, Mask
-from ..errors import MissingInputError
-from ..jets import MAX_CONSTITUENTS, JetDefinition, Jets
+from ..core.errors import MissingInputError
+from ..core.typing import Floats, Mask
+from ..jets.arrays import MAX_CONSTITUENTS, JetDefinition, Jets
 from .definitions import OptionalInput, VariableSettings
 from .registry import groups
 

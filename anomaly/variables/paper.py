@@ -4,12 +4,12 @@ from typing import Any
 
 import awkward as ak
 
-from .. import columnar
-from ..arrays import Floats
-from ..errors import InputError
-from ..jets import MAX_CONSTITUENTS, JetDefinition, Jets, Ragged
-from ..kernels.content import count_in_cone, energy_share
-from ..kernels.shapes import LAMBDA_FLOOR, NAMES, shapes
+from ..core.errors import InputError
+from ..core.typing import Floats
+from ..jets import awkward as columnar
+from ..jets.arrays import MAX_CONSTITUENTS, JetDefinition, Jets, Ragged
+from ..kernels.cones import count_in_cone, energy_share
+from ..kernels.substructure import LAMBDA_FLOOR, NAMES, shapes
 from .definitions import Group, Variable, VariableSettings
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import awkward as ak
 
-from .. import columnar
-from ..arrays import Floats
-from ..errors import InputError, suggest
-from ..jets import Jets, floats
+from ..core.errors import InputError, suggest
+from ..core.typing import Floats
+from ..jets import awkward as columnar
+from ..jets.arrays import Jets, floats
 from . import extended, paper
 from .definitions import Group, Variable
 

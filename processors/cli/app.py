@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 import anomaly
-from anomaly.errors import InputError
+from anomaly.core.errors import InputError
 
 from . import options
 
@@ -40,7 +40,7 @@ def app() -> None:
 @options.running
 def demo(output: str, overwrite: bool, running: Any) -> None:
     """Train and evaluate on the sample in the package."""
-    from anomaly.tables import comparison_table
+    from anomaly.results.tables import comparison_table
 
     from ..commands.demo import run_demo
     from ..outputs import terminal
@@ -57,7 +57,7 @@ def demo(output: str, overwrite: bool, running: Any) -> None:
 @options.layout
 def inspect(inputs: tuple[str, ...], layout: str | None) -> None:
     """Say what files hold, or what a finder promises."""
-    from anomaly.finder_file import is_finder, ready_finder
+    from anomaly.finder.file import is_finder, ready_finder
 
     from ..commands.inspect import inspect
     from ..outputs import terminal

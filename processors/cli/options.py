@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from anomaly.errors import InputError
+from anomaly.core.errors import InputError
 
 Command = Callable[..., Any]
 

@@ -6,23 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from anomaly.controls import CONDITIONS
-from anomaly.errors import InputError
-from anomaly.finder import Finder
-from anomaly.promises import compare_conditions
-from anomaly.statistics import Moments
+from anomaly.controls.counts import CONDITIONS
+from anomaly.core.errors import InputError
+from anomaly.core.statistics import Moments
+from anomaly.finder.finder import Finder
+from anomaly.results.rate_checks import compare_conditions
 
-from ..evaluation import EvaluationProcessor
-from ..filesets import Input
+from ..inputs.filesets import Input
 from ..outputs.anomalies import ANOMALIES, AnomalyWriter
 from ..outputs.histograms import HISTOGRAMS, write_histograms
 from ..outputs.report import REPORT, write_report
 from ..outputs.results import FINDER, Results
 from ..outputs.spreadsheets import EFFICIENCIES, YIELDS, write_efficiencies, write_yields
-from ..reading import ReadingOptions
-from ..rows import to_table
+from ..reading.chunk import ReadingOptions
 from ..running.job import Job
 from ..running.options import Running
+from ..stages.evaluation import EvaluationProcessor
+from ..stages.jet_records import to_table
 from .folder_job import computed, dataset_records
 
 

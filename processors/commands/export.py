@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from anomaly.export import exported
-from anomaly.finder import Finder
+from anomaly.finder.export import exported
+from anomaly.finder.finder import Finder
 
 from ..outputs.folder import Folder
 

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from anomaly.errors import InputError
+from anomaly.core.errors import InputError
 
-from ..base import JetProcessor, picobarns_per_weight, plain_counts
-from ..filesets import Input, resolve
+from ..inputs.filesets import Input, resolve
 from ..outputs.folder import Folder
 from ..running.job import FailedFilesError, Job
 from ..running.options import Running
+from ..stages.base import JetProcessor, picobarns_per_weight, plain_counts
 
 
 @contextmanager

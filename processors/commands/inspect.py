@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..errors import FileError
-from ..files import Table, open_table
-from ..filesets import Input, resolve
-from ..layouts.choice import choose_layout, load_layout, read_stamp
-from ..layouts.model import Layout
+from ..inputs.filesets import Input, resolve
+from ..inputs.headers import Table, open_table
+from ..layouts.detect import choose_layout, load_layout, read_stamp
+from ..layouts.schema import Layout
 
 
 class Inspection(NamedTuple):

@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from anomaly.errors import InputError, suggest
+from anomaly.core.errors import InputError, suggest
 
-from ..base import plain_counts
 from ..errors import FileError
 from ..outputs.folder import Folder
 from ..outputs.native_folder import write_native_folder
@@ -30,6 +29,7 @@ from ..simulation.generation import (
 )
 from ..simulation.programs import CrashError, Programs, cross_section
 from ..simulation.samples import Filter, Sample, choose_sample
+from ..stages.base import plain_counts
 from ..version import code_version
 
 BATCH_SIZE = 1000

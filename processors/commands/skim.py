@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Unpack
 
-from anomaly.jets import JetDefinition
+from anomaly.jets.arrays import JetDefinition
 
-from ..filesets import FOLDER_FILESET, Input
+from ..inputs.filesets import FOLDER_FILESET, Input
 from ..outputs.native_folder import write_native_folder
-from ..reading import ReadingOptions
+from ..reading.chunk import ReadingOptions
 from ..running.options import Running
-from ..skimming import SkimProcessor
+from ..stages.skimming import SkimProcessor
 from .folder_job import computed, dataset_records
 
 

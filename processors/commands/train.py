@@ -6,22 +6,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from anomaly.errors import InputError
-from anomaly.finder import Finder
-from anomaly.finder_file import is_finder
-from anomaly.recipe import DEFAULT_RECIPE, Recipe
-from anomaly.sample import Sample
-from anomaly.training import require_classes
+from anomaly.controls.split import Sample
+from anomaly.core.errors import InputError
+from anomaly.finder.file import is_finder
+from anomaly.finder.finder import Finder
+from anomaly.finder.training import require_classes
+from anomaly.recipes.model import DEFAULT_RECIPE, Recipe
 
-from ..calibration import CalibrationProcessor
-from ..controls import is_standard
-from ..filesets import Input, resolve
-from ..metadata import Metadata
-from ..reading import ReadingOptions
+from ..inputs.filesets import Input, resolve
+from ..inputs.metadata import Metadata
+from ..reading.chunk import ReadingOptions
 from ..running.job import Job, Ledger
 from ..running.options import Running
 from ..running.store import Store
-from ..training import TrainingProcessor, require_one_kind
+from ..stages.calibration import CalibrationProcessor
+from ..stages.control_jets import is_standard
+from ..stages.training import TrainingProcessor, require_one_kind
 
 log = logging.getLogger(__name__)
 

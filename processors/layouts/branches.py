@@ -7,10 +7,10 @@ import awkward as ak
 import numpy as np
 from numpy.typing import NDArray
 
-from anomaly.arrays import Indices
+from anomaly.core.typing import Indices
 
 from ..errors import FileError, ReadError
-from .model import canonical
+from ..inputs.branch_names import canonical
 
 
 class Branches(Collection[str]):

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from anomaly.arrays import Floats, Mask
-from anomaly.clustering import FoundJets, find_jets
-from anomaly.jets import JetDefinition, Ragged, floats
-from anomaly.kernels.links import group_by_jet, widened
-from anomaly.pileup import Density
-from anomaly.seeds import seeded_jets
+from anomaly.core.typing import Floats, Mask
+from anomaly.jets.arrays import JetDefinition, Ragged, floats
+from anomaly.jets.clustering import FoundJets, find_jets
+from anomaly.jets.pileup import Density
+from anomaly.jets.track_seeded import seeded_jets
+from anomaly.kernels.file_links import group_by_jet, widened
 
 from ..errors import FileError
 from .branches import Branches
-from .collections import deposit_columns, indices, read_density, read_deposits, single
-from .model import GivenJets, Layout
+from .particles import deposit_columns, indices, read_density, read_deposits, single
+from .schema import GivenJets, Layout
 
 
 def read_jets(

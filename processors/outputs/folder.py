@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from anomaly.atomic import replacing
-from anomaly.errors import InputError
+from anomaly.core.atomic import replacing
+from anomaly.core.errors import InputError
 
 from ..running.store import Store
 from ..version import versions

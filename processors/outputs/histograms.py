@@ -12,8 +12,8 @@ import hist
 import numpy as np
 import uproot
 
-from anomaly.errors import InputError
-from anomaly.histograms import passed_axis, to_hist
+from anomaly.core.errors import InputError
+from anomaly.results.histograms import passed_axis, to_hist
 
 from ..errors import ReadError
 

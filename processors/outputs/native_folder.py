@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..filesets import FOLDER_FILESET
+from ..inputs.filesets import FOLDER_FILESET
 
 
 def write_native_folder(

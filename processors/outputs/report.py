@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from anomaly import plots, tables
-from anomaly.explanation import explain
-from anomaly.markup import latex, render
+from anomaly import plots
+from anomaly.core.render import Table, latex, render
+from anomaly.finder.summary import finder_tables
 from anomaly.plots.style import MAX_DATASETS
+from anomaly.results.explanation import explain
 
 from .anomalies import ANOMALIES, most_anomalous
 from .results import Results
@@ -43,7 +44,7 @@ def write_report(folder: Path, results: Results, *, paper_figures: bool = False)
         figures=shown,
         explanations=explain(finder, jets) if len(jets) else [],
         provenance=_provenance(results.record),
-        finder_tables=tables.finder_tables(finder),
+        finder_tables=finder_tables(finder.contents),
     )
     (folder / REPORT).write_text(page, encoding="utf-8")
 
@@ -107,10 +108,10 @@ def _notes(results: Results) -> list[str]:
     return [note[: 2 * _TEXT_SHOWN] for note in notes[:_NOTES_SHOWN]] + more
 
 
-def _shortened(table: tables.Table) -> tables.Table:
+def _shortened(table: Table) -> Table:
     cut = f" (the first {_ROWS_SHOWN} rows)" * (len(table.rows) > _ROWS_SHOWN)
     rows = [[cell[:_TEXT_SHOWN] for cell in row] for row in table.rows[:_ROWS_SHOWN]]
-    return tables.Table(table.title + cut, table.header, rows)
+    return Table(table.title + cut, table.header, rows)
 
 
 def _provenance(record: dict[str, Any]) -> dict[str, str]:

@@ -10,12 +10,13 @@ import awkward as ak
 import hist
 import pyarrow.parquet as pq
 
-from anomaly import tables
-from anomaly.efficiency import Efficiency, efficiencies
-from anomaly.errors import InputError
-from anomaly.finder import Finder
-from anomaly.markup import render
-from anomaly.promises import Check, Promise, check_promises
+from anomaly.core.errors import InputError
+from anomaly.core.render import Table, render
+from anomaly.finder.finder import Finder
+from anomaly.recipes.targets import Promise
+from anomaly.results import tables
+from anomaly.results.efficiency import Efficiency, efficiencies
+from anomaly.results.rate_checks import Check, check_promises
 
 from .anomalies import ANOMALIES
 from .folder import RECORD_VERSION, read_record
@@ -64,7 +65,7 @@ class Results:
         scales = {name: about["pb_per_weight"] for name, about in self.record["datasets"].items()}
         return {name: scale for name, scale in scales.items() if scale is not None}
 
-    def tables(self) -> list[tables.Table]:
+    def tables(self) -> list[Table]:
         """Return the totals, the promised rates, the yields, and the paper's Tables 1, 4 and 5."""
         rows, record = self.efficiencies, self.record
         found = [

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from anomaly.efficiency import Efficiency
+from anomaly.results.efficiency import Efficiency
 
 EFFICIENCIES, YIELDS = "efficiencies.csv", "yields.csv"
 _COLUMNS = ("dataset", "selection", "segment", "jets", "passed", "efficiency", "low", "high")

@@ -8,8 +8,9 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from anomaly import tables
-from anomaly.finder import Finder
+from anomaly.core.render import Table
+from anomaly.finder.finder import Finder
+from anomaly.finder.summary import finder_tables
 
 if TYPE_CHECKING:
     from .results import Results
@@ -20,7 +21,7 @@ def say(text: str) -> None:
     Console(soft_wrap=True).print(Text(text))
 
 
-def show(*shown: tables.Table) -> None:
+def show(*shown: Table) -> None:
     """Print tables, wider than the terminal if need be, since a cut figure misleads."""
     for table in shown:
         laid_out = rich.table.Table(
@@ -44,7 +45,7 @@ def show_finder(finder: Finder) -> None:
     )
     if finder.recipe.missing:
         say(f"Missing in training, and so not used: {', '.join(finder.recipe.missing)}")
-    show(*tables.finder_tables(finder))
+    show(*finder_tables(finder.contents))
     say(f"\n{finder.scope}")
 
 
@@ -60,4 +61,4 @@ def show_kept(datasets: Mapping[str, Mapping[str, Any]]) -> None:
     """Print what a skim or a simulation kept."""
     keys = ("events", "kept_events", "jets")
     rows = [[name, *(f"{about[key]:,}" for key in keys)] for name, about in datasets.items()]
-    show(tables.Table("Written", ["", "events", "events kept", "jets"], rows))
+    show(Table("Written", ["", "events", "events kept", "jets"], rows))

@@ -10,13 +10,13 @@ from coffea.nanoevents import BaseSchema
 from coffea.processor import Runner
 from coffea.processor.executor import ExecutorBase, WorkItem
 
-from anomaly.errors import MissingInputError
+from anomaly.core.errors import MissingInputError
 
-from ..base import JetProcessor
 from ..errors import FileError, ReadError
-from ..metadata import Metadata
-from ..parquet import parquet_events
-from ..pruning import Pruning
+from ..inputs.metadata import Metadata
+from ..inputs.parquet import parquet_events
+from ..inputs.ttree_pruning import Pruning
+from ..stages.base import JetProcessor
 from .plan import Surveyed
 from .pool import Pool
 

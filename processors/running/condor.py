@@ -17,11 +17,11 @@ from dask_jobqueue.htcondor import HTCondorCluster, HTCondorJob
 from distributed import Security
 from pydantic import AfterValidator, Field, StringConstraints
 
-from anomaly.errors import InputError
-from anomaly.finder import Finder
+from anomaly.core.errors import InputError
+from anomaly.core.schema import Model, read_toml
+from anomaly.finder.finder import Finder
 from anomaly.kernels.jit import compiled_files
-from anomaly.recipe import DEFAULT_RECIPE
-from anomaly.schema import Model, read_toml
+from anomaly.recipes.model import DEFAULT_RECIPE
 
 from ..version import PACKAGES
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from anomaly.errors import InputError, suggest
+from anomaly.core.errors import InputError, suggest
 
-from ..base import JetProcessor
-from ..filesets import Dataset
-from ..metadata import Metadata
-from ..reading import is_simulated
-from ..summary import Summary
+from ..inputs.filesets import Dataset
+from ..inputs.metadata import Metadata
+from ..reading.chunk import is_simulated
+from ..stages.base import JetProcessor
+from ..stages.summary import Summary
 from ..version import code_version
 from .chunks import run_chunks
 from .options import Running

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from anomaly.errors import InputError
+from anomaly.core.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from anomaly.errors import InputError
-from anomaly.jets import JetDefinition
+from anomaly.core.errors import InputError
+from anomaly.jets.arrays import JetDefinition
 
-from ..files import open_table
-from ..layouts.choice import candidate_layouts, choose_layout
-from ..layouts.model import Layout
+from ..inputs.headers import open_table
+from ..layouts.detect import candidate_layouts, choose_layout
+from ..layouts.schema import Layout
 
 _CHUNK_BYTES = 64_000_000
 _CHUNK_EVENTS = 100_000

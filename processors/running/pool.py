@@ -17,7 +17,7 @@ import cloudpickle
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from anomaly.errors import InputError
+from anomaly.core.errors import InputError
 
 from ..errors import FileError, ReadError
 from ..version import code_version

@@ -11,10 +11,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from anomaly.atomic import replacing
-from anomaly.errors import InputError
+from anomaly.core.atomic import replacing
+from anomaly.core.errors import InputError
 
-from ..summary import Summary
+from ..stages.summary import Summary
 
 
 def key_of(*parts: Any) -> str:

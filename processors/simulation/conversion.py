@@ -9,16 +9,16 @@ import numpy as np
 import uproot
 from coffea.nanoevents import BaseSchema, NanoEventsFactory
 
-from anomaly.arrays import Columns, Floats, Mask
-from anomaly.jets import JetDefinition, Ragged, floats
-from anomaly.kernels.content import count_in_cone
+from anomaly.core.typing import Columns, Floats, Mask
+from anomaly.jets.arrays import JetDefinition, Ragged, floats
+from anomaly.kernels.cones import count_in_cone
 
-from ..base import count
-from ..layouts.choice import load_layout
-from ..layouts.model import canonical
-from ..native import native_file
-from ..reading import Chunk, Reader
-from ..summary import Summary
+from ..inputs.branch_names import canonical
+from ..layouts.detect import load_layout
+from ..reading.chunk import Chunk, Reader
+from ..reading.native_writer import native_file
+from ..stages.base import count
+from ..stages.summary import Summary
 from .samples import CARDS, Filter
 
 _CONVERSION_CHANCE, _TRACKER_ETA = 0.2, 2.5

@@ -8,7 +8,7 @@ from typing import Any
 
 import fsspec
 
-from anomaly.errors import InputError
+from anomaly.core.errors import InputError
 
 # By Delphes program: what starts an event, and what ends the file.
 _MARKS = {

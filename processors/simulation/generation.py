@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from anomaly.atomic import replacing
-from anomaly.errors import InputError
+from anomaly.core.atomic import replacing
+from anomaly.core.errors import InputError
 
 from ..errors import FileError
-from ..files import open_table
+from ..inputs.headers import open_table
 from .event_files import Excerpt
 from .programs import STOCK_CARD, CrashError, Programs, cache_folder, complaints
 from .samples import CARDS

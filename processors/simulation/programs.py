@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from anomaly.errors import InputError
+from anomaly.core.errors import InputError
 
 from .samples import CARDS
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from anomaly.errors import InputError, suggest
-from anomaly.schema import Model, read_text, read_toml
+from anomaly.core.errors import InputError, suggest
+from anomaly.core.schema import Model, read_text, read_toml
 
 CARDS = Path(__file__).parent / "cards"
 _EVENT_FILE = re.compile(r"(.+?)\.(lhe|hepmc[23]?)(\.gz)?", re.IGNORECASE)

@@ -123,7 +123,7 @@ def test_a_skim_comes_back_from_the_pool(finder, urls, expected, home):
 def test_workers_are_sent_the_compiled_kernels(finder_path, urls, home):
     (home / "check.py").write_text(
         "def loaded(events, jets):\n"
-        "    import anomaly.kernels.shapes as shapes\n"
+        "    import anomaly.kernels.substructure as shapes\n"
         "    __import__('anomaly').substructure(jets.constituents)\n"
         "    stats = shapes._measure.stats\n"
         "    assert stats.cache_hits and not stats.cache_misses, stats\n"

@@ -1,0 +1,1 @@
+"""Boosted decision trees: fitted by xgboost, evaluated by a kernel."""

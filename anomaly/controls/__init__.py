@@ -1,0 +1,1 @@
+"""Control samples: jets of known class that fit and calibrate a finder."""

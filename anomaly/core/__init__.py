@@ -1,0 +1,1 @@
+"""Errors, schemas, statistics and rendering, which every stage uses."""

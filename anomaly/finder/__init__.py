@@ -1,0 +1,1 @@
+"""The finder: its training, its decisions and its file."""

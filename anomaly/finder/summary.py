@@ -1,0 +1,46 @@
+"""What a finder was trained on, as tables and histograms."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ..core.render import Table, percent, with_interval
+from ..core.typing import Floats
+from ..recipes.targets import promises_of
+from .file import Contents
+
+if TYPE_CHECKING:
+    import hist
+
+
+def finder_tables(contents: Contents) -> list[Table]:
+    """Return what a finder was trained on, what it promises, and the rates that it measured."""
+    controls, samples, promises = contents.controls, [], []
+    for name, control in controls.items():
+        means = (control.conditions[key].mean for key in ("rho", "n_constituents"))
+        counts = contents.fit.jets[name], control.held_out, round(control.effective_held_out)
+        figures = ("unknown" if mean is None else f"{mean:.1f}" for mean in means)
+        samples.append([name, *(f"{count:,}" for count in counts), *figures])
+    for against, _, segment, target in promises_of(contents.recipe):
+        rate = controls[against].rates[segment]
+        measured = with_interval(rate.rate, rate.low, rate.high)
+        promises.append([against, segment, percent(target), measured])
+    rates = [[name, *(percent(r.rate) for r in c.rates.values())] for name, c in controls.items()]
+    sizes = ["", "fitted", "held out", "effective", "mean rho", "constituents"]
+    return [
+        Table("Control jets", sizes, samples),
+        Table("Promises", ["", "segment", "target, %", "held out, %"], promises),
+        Table("Held-out jets that pass, %", ["", *control.rates], rates),
+    ]
+
+
+def cell_histogram(weights: Floats, segments: Sequence[str]) -> "hist.Hist":
+    """Return a table's weights with the axes ``segment`` and ``cell``."""
+    import hist
+
+    flat = weights.reshape(len(segments), -1)
+    cells = hist.axis.Integer(0, flat.shape[1], name="cell")
+    histogram: hist.Hist = hist.Hist(
+        hist.axis.StrCategory(segments, name="segment", label="Segment"), cells
+    )
+    histogram.view()[...] = flat
+    return histogram

@@ -1,0 +1,1 @@
+"""Jets as arrays, and how they are made from whole events."""

@@ -1,0 +1,1 @@
+"""The ways from a jet's variables to a decision, a folder each."""

@@ -1,0 +1,1 @@
+"""The settings of a finder, and the ready recipes and finders."""

@@ -1,0 +1,1 @@
+"""From decisions to histograms, efficiencies and explanations."""

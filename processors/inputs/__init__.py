@@ -1,0 +1,1 @@
+"""What users name as input: filesets, and the files in them."""

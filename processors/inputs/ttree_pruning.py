@@ -1,0 +1,113 @@
+"""Opening a TTree with only some of its branches.
+
+Uproot builds Python objects for every branch of a tree that it opens. For the 1,500 of
+NanoAOD, that takes as long as judging 100,000 events. ROOT stores each branch with its
+length, so this model of the tree's list of branches steps over the unwanted ones.
+"""
+
+import bisect
+import struct
+from collections.abc import Collection
+from typing import Any
+
+import uproot
+from uproot.const import kByteCountMask, kClassMask, kIsReferenced, kMapOffset, kNewClassTag
+from uproot.deserialization import read_object_any
+from uproot.models import TObjArray, TObject
+from uproot.source.cursor import Cursor
+
+from .branch_names import canonical
+
+_SIZE_AND_LOWER_BOUND = struct.Struct(">ii")
+_LENGTH_AND_CLASS = struct.Struct(">II")
+# What precedes a branch's name: the headers of TBranch and TNamed, and a TObject with its bits.
+_BEFORE_NAME = struct.Struct(">12x6xI")
+
+
+class Pruning(dict):
+    """Uproot's ``custom_classes``, under which ``trees`` have only the ``wanted`` branches.
+
+    Only plain branches, as in NanoAOD, are left out. Their names gather in ``skipped``.
+    """
+
+    def __init__(self, trees: Collection[str], wanted: Collection[str]) -> None:
+        super().__init__(uproot.classes, TObjArray=Model_TObjArray)
+        self.trees = {tree.rpartition("/")[2].partition(";")[0] for tree in trees}
+        self.wanted = {canonical(name) for name in wanted}
+        self.skipped: set[str] = set()
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.trees, self.wanted)
+
+
+class _Branches(dict):
+    """Reads a tree's list of branches, and is uproot's table of what it has read, by position.
+
+    A branch that was skipped is read once another refers into it: to the counter of its
+    list, or to the first mention of a class.
+    """
+
+    def __init__(self, chunk: Any, cursor: Any, where: tuple[Any, ...]) -> None:
+        super().__init__(cursor.refs)
+        self.found: list[Any] = []
+        self._chunk, self._origin, self._where = chunk, cursor.origin, where
+        self._plain = where[1].class_named("TBranch")
+        self._unread: list[range] = []
+
+    def __contains__(self, position: Any) -> bool:
+        place = bisect.bisect(self._unread, position, key=lambda entry: entry.start) - 1
+        if place >= 0 and position in self._unread[place]:
+            self._read(self._unread.pop(place).start)
+        return super().__contains__(position)
+
+    def _cursor(self, position: int) -> Any:
+        return Cursor(self._origin + position, self._origin, self)
+
+    def _read(self, position: int) -> int:
+        cursor = self._cursor(position)
+        self.found.append(read_object_any(self._chunk, cursor, *self._where))
+        return int(cursor.displacement())
+
+    def read_or_skip(self, position: int, pruning: Pruning) -> int:
+        """Deal with the entry at ``position``, and return where the next begins."""
+        cursor, (context, file, *_) = self._cursor(position), self._where
+        length, tag = cursor.fields(self._chunk, _LENGTH_AND_CLASS, context)
+        if tag == kNewClassTag:
+            tag = position + 4 + kMapOffset
+            self[tag] = file.class_named(cursor.classname(self._chunk, context))
+        if self.get(tag & ~int(kClassMask)) is not self._plain:
+            return self._read(position)
+        if cursor.field(self._chunk, _BEFORE_NAME, context) & int(kIsReferenced):
+            return self._read(position)
+        name = cursor.string(self._chunk, context)
+        if canonical(name) in pruning.wanted:
+            return self._read(position)
+        pruning.skipped.add(name)
+        self._unread.append(range(position, position + 4 + (length & ~int(kByteCountMask))))
+        return self._unread[-1].stop
+
+
+class Model_TObjArray(TObjArray.Model_TObjArray):  # noqa: N801
+    """Uproot takes a model's ROOT class from its name."""
+
+    def read_members(self, chunk: Any, cursor: Any, context: Any, file: Any) -> None:
+        """Read a pruned tree's branches, or any other array as usual."""
+        pruning, tree = file.custom_classes, self.parent
+        if not (
+            isinstance(tree, uproot.TTree)
+            and not tree.has_member("fBranches")
+            and tree.member("fName") in pruning.trees
+        ):
+            super().read_members(chunk, cursor, context, file)
+            return
+        where = context, file, self.file, tree
+        self._bases.append(TObject.Model_TObject.read(chunk, cursor, *where))
+        name = cursor.string(chunk, context)
+        size, lower_bound = cursor.fields(chunk, _SIZE_AND_LOWER_BOUND, context)
+        branches, position = _Branches(chunk, cursor, where), cursor.displacement()
+        for _ in range(size):
+            position = branches.read_or_skip(position, pruning)
+        self._data = branches.found
+        self.members.update(fName=name, fSize=len(self._data), fLowerBound=lower_bound)
+        cursor.refs.update(branches)
+        cursor.move_to(cursor.origin + position)

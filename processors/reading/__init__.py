@@ -1,0 +1,1 @@
+"""From a range of a file's events to selected jets."""

@@ -1,0 +1,1 @@
+"""What is made of each chunk, and of their sum."""
