@@ -17,6 +17,18 @@ ConstituentKind = Literal["towers", "particle flow"]
 Algorithm = Literal["anti-kt", "kt", "cambridge"]
 
 
+class Detector(Model):
+    """What files show of their detector: a recorded name, and the size of the central towers.
+
+    ``ecal_tower`` and ``hcal_tower`` are the widths in eta and phi of the towers that hold
+    each kind of energy. Whatever is None is unknown, and conflicts with nothing.
+    """
+
+    name: str | None = None
+    ecal_tower: tuple[float, float] | None = None
+    hcal_tower: tuple[float, float] | None = None
+
+
 class JetDefinition(Model):
     """How jets are made and which of them are judged."""
 
@@ -26,6 +38,7 @@ class JetDefinition(Model):
     max_eta: float = Field(2.5, gt=0, le=10)
     constituents: ConstituentKind | None = None
     track_seeds: bool = False
+    detector: Detector = Detector()
 
     def accepts(self, pt: Floats, eta: Floats) -> Mask:
         """Apply the cuts. NaN fails no cut, so that such jets are counted as faulty later."""

@@ -1,0 +1,1 @@
+"""From histograms of anomalous jets to a significance and limits."""
