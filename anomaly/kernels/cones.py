@@ -73,3 +73,33 @@ def in_cone(
             separation = squared_separation(eta[index], phi[index], jet_eta[jet], jet_phi[jet])
             out[index] = not separation >= radius**2
     return out
+
+
+@kernel
+def scalar_sum(starts: Indices, counts: Indices, pt: Floats) -> Floats:
+    """Sum the pT of each list."""
+    out = np.zeros(len(starts))
+    for jet in range(len(starts)):
+        for index in range(starts[jet], starts[jet] + counts[jet]):
+            out[jet] += pt[index]
+    return out
+
+
+@kernel
+def hardest_in_cone(
+    starts: Indices,
+    counts: Indices,
+    pt: Floats,
+    eta: Floats,
+    phi: Floats,
+    jet_eta: Floats,
+    jet_phi: Floats,
+    radius: float,
+) -> Floats:
+    """Return the largest pT in each list's cone, or 0."""
+    out = np.zeros(len(starts))
+    for jet in range(len(starts)):
+        for index in range(starts[jet], starts[jet] + counts[jet]):
+            if squared_separation(eta[index], phi[index], jet_eta[jet], jet_phi[jet]) < radius**2:
+                out[jet] = max(out[jet], pt[index])
+    return out

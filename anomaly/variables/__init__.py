@@ -3,18 +3,33 @@
 A new variable needs only an entry in a group: recipes, histograms and outputs follow.
 """
 
-from .definitions import Variable, VariableSettings
-from .measurement import Measurement, measure
+from .definitions import OptionalInput, Variable, VariableSettings
+from .measurement import Measurement, computable, inputs_needed, measure
 from .paper import substructure
-from .registry import VARIABLES, known_variable, register_variable
+from .registry import (
+    VARIABLES,
+    UserVariable,
+    adopt,
+    known_variable,
+    register_variable,
+    require_finite,
+    user_variables,
+)
 
 __all__ = [
     "VARIABLES",
     "Measurement",
+    "OptionalInput",
+    "UserVariable",
     "Variable",
     "VariableSettings",
+    "adopt",
+    "computable",
+    "inputs_needed",
     "known_variable",
     "measure",
     "register_variable",
+    "require_finite",
     "substructure",
+    "user_variables",
 ]

@@ -15,13 +15,18 @@ OptionalInput = Literal["track charges", "impact parameters", "rho"]
 
 
 class VariableSettings(Model):
-    """The free parameters of the variables, apart from the jet's radius."""
+    """The free parameters of the variables, apart from the jet's radius.
+
+    ``reference_pt`` is what the extended variables' pT fractions are taken of: the ``jet``'s
+    calibrated pT, or the sum over its ``constituents``, which no jet energy correction changes.
+    """
 
     beta: float = Field(1.0, gt=0, le=4)
     n_t: int = Field(5, ge=1, le=100)
     n_f: int = Field(3, ge=1)
     track_min_pt: float = Field(2.0, ge=0)
     track_radius: float = Field(0.4, gt=0)
+    reference_pt: Literal["jet", "constituents"] = "jet"
 
     @model_validator(mode="after")
     def _check_subjets(self) -> Self:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..core.typing import Floats
 from ..jets.arrays import JetDefinition, Jets
+from ..kernels.cones import hardest_in_cone, scalar_sum
 from ..kernels.jet_frame import Lists
 from ..kernels.subdetector_shapes import MATCHES, SHAPES, SYSTEMS, TRACKS, system_shapes
 from ..kernels.tracks import CHARGES, IMPACTS, track_details
@@ -37,20 +38,36 @@ def _variable(name: str) -> Variable:
     )
 
 
-def _systems(jets: Jets, _: JetDefinition, settings: VariableSettings) -> dict[str, Floats]:
+def _axes(
+    jets: Jets, definition: JetDefinition, settings: VariableSettings
+) -> tuple[Floats, Floats, Floats]:
+    """Return each jet's reference pT, eta and phi."""
+    if settings.reference_pt == "jet":
+        return jets.pt, jets.eta, jets.phi
+    pt = scalar_sum(*jets.constituents.directions()[:3])
+    if definition.track_seeds:
+        # A muon leaves next to nothing in the calorimeter.
+        cone = jets.eta, jets.phi, settings.track_radius
+        pt = np.maximum(pt, hardest_in_cone(*jets.tracks.directions(), *cone))
+    return pt, jets.eta, jets.phi
+
+
+def _systems(
+    jets: Jets, definition: JetDefinition, settings: VariableSettings
+) -> dict[str, Floats]:
     parts = Lists(*jets.constituents.directions()), jets.constituents["hadFraction"]
-    tracks, axes = Lists(*jets.tracks.directions()), (jets.pt, jets.eta, jets.phi)
+    tracks, axes = Lists(*jets.tracks.directions()), _axes(jets, definition, settings)
     found = system_shapes(*parts, tracks, *axes, settings.track_radius)
     return dict(zip(_SYSTEM_NAMES, found, strict=True))
 
 
-def _tracks(jets: Jets, _: JetDefinition, settings: VariableSettings) -> dict[str, Floats]:
+def _tracks(jets: Jets, definition: JetDefinition, settings: VariableSettings) -> dict[str, Floats]:
     """Compute two groups at once. One whose input is missing is never asked for."""
     columns = jets.tracks.columns
     charge, dxy, error = (columns.get(name, columns["pt"]) for name in ("charge", "dxy", "dxyErr"))
     with np.errstate(divide="ignore", invalid="ignore"):
         sigmas = dxy / error
-    tracks, axes = Lists(*jets.tracks.directions()), (jets.pt, jets.eta, jets.phi)
+    tracks, axes = Lists(*jets.tracks.directions()), _axes(jets, definition, settings)
     found = track_details(tracks, charge, sigmas, *axes, settings.track_radius)
     return dict(zip((*CHARGES, *IMPACTS), found, strict=True))
 

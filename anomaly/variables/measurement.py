@@ -1,6 +1,6 @@
 """Measuring jets, and telling which of them can be judged."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +11,7 @@ from ..jets.arrays import MAX_CONSTITUENTS, JetDefinition, Jets
 from .definitions import OptionalInput, VariableSettings
 from .registry import groups
 
-# Single tracks may have no impact parameter; if this many have none, the file has none.
-_ENOUGH_TRACKS = 10
+_TRACK_FIELDS = {"track charges": {"charge"}, "impact parameters": {"dxy", "dxyErr"}}
 
 
 @dataclass(frozen=True)
@@ -29,15 +28,19 @@ class Measurement:
         return ~(self.not_finite | self.too_large)
 
 
+def inputs_needed(names: Collection[str]) -> set[OptionalInput]:
+    """Return the optional inputs that the variables ``names`` are computed from."""
+    used = (group for group in groups() if not group.names.keys().isdisjoint(names))
+    return {group.needs for group in used if group.needs}
+
+
+def computable(names: Iterable[str], offered: Collection[OptionalInput]) -> list[str]:
+    """Return, in order, the ``names`` that need no optional input beyond those ``offered``."""
+    return [name for name in names if inputs_needed([name]).issubset(offered)]
+
+
 def _lacks(jets: Jets, needed: OptionalInput | None) -> bool:
-    tracks = jets.tracks.columns
-    if needed == "rho":
-        return bool(np.isfinite(jets.pt).any() and np.isnan(jets.rho).all())
-    if needed == "impact parameters":
-        return not {"dxy", "dxyErr"} <= tracks.keys() or bool(
-            len(tracks["dxy"]) >= _ENOUGH_TRACKS and np.isnan(tracks["dxy"]).all()
-        )
-    return needed == "track charges" and "charge" not in tracks
+    return not jets.tracks.columns.keys() >= _TRACK_FIELDS.get(needed or "", set())
 
 
 def measure(
@@ -60,6 +63,8 @@ def measure(
     computed: dict[object, dict[str, Floats]] = {}
     for group in groups():
         if group.names.keys().isdisjoint(names):
+            continue
+        if skip_missing and group.needs == "rho" and np.isnan(jets.rho).all() and len(jets):
             continue
         if not _lacks(jets, group.needs):
             if group.compute not in computed:

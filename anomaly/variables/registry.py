@@ -1,15 +1,17 @@
 """Every variable by name, users' own included."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import awkward as ak
+import numpy as np
 
 from ..core.errors import InputError, suggest
 from ..core.typing import Floats
 from ..jets import awkward as columnar
-from ..jets.arrays import Jets, floats
+from ..jets.arrays import Jets
 from . import extended, paper
 from .definitions import Group, Variable
 
@@ -22,20 +24,60 @@ _RESERVED = {*VARIABLES, "pt", "eta", "phi", "mass", "rho", "weight", "leading",
 _RESERVED |= {"dataset", "file", "entry", "run", "luminosityBlock", "event", "events", "jets"}
 _RESERVED |= {"segments", "counts", "anomalies", "anomalous", "judged", "extrapolated", "oddness"}
 _RESERVED |= {"lot", "seeded", "sumw", "constituents", "tracks", "variables", "datasets"}
+_RESERVED |= {"kept_events", "not_finite", "too_large", "unphysical", "generated_sumw"}
+_RESERVED |= {"kind", "index", "variation", "selection", "passed", "metadata", "spans"}
 
-#: Users' groups by name. Processors carry them to the workers.
-REGISTERED: dict[str, Group] = {}
+
+@dataclass(frozen=True)
+class UserVariable:
+    """A variable that a user registered, with the ``function`` that computes it."""
+
+    variable: Variable
+    function: Callable[[ak.Array], Any]
+
+    @property
+    def compute(self) -> Callable[..., dict[str, Floats]]:
+        """The function, as a group calls it."""
+        return functools.partial(_compute, self.variable.name, self.function)
+
+
+def _compute(name: str, function: Callable, jets: Jets, *_: Any) -> dict[str, Floats]:
+    values = ak.Array(function(columnar.from_jets(jets)))
+    if values.ndim != 1 or len(values) != len(jets):
+        raise InputError(f"The variable {name} is {values.type}. Return one number for each jet.")
+    return {name: np.array(ak.to_numpy(ak.fill_none(values, np.nan)), np.float64)}
+
+
+REGISTERED: dict[str, UserVariable] = {}
 
 
 def groups() -> list[Group]:
     """Return every group."""
-    return [*_BUILT_IN, *REGISTERED.values()]
+    return [*_BUILT_IN, *(Group(own.compute, (own.variable,)) for own in REGISTERED.values())]
 
 
-def adopt(registered: dict[str, Group]) -> None:
-    """Add users' groups."""
+def user_variables(names: Collection[str]) -> dict[str, UserVariable]:
+    """Return those of ``names`` that users registered, for :func:`adopt` in another process."""
+    return {name: own for name, own in REGISTERED.items() if name in names}
+
+
+def adopt(registered: Mapping[str, UserVariable]) -> None:
+    """Register what :func:`user_variables` returned."""
     REGISTERED.update(registered)
-    VARIABLES.update({name: group.variables[0] for name, group in registered.items()})
+    VARIABLES.update({name: own.variable for name, own in registered.items()})
+
+
+def require_finite(names: Collection[str], jets: Jets) -> None:
+    """Refuse a user's variable among ``names`` that has no value for one of some valid ``jets``."""
+    for name, own in user_variables(names).items():
+        with np.errstate(all="ignore"):
+            values = own.compute(jets)[name]
+        for jet in np.flatnonzero(~np.isfinite(values)):
+            raise InputError(
+                f"The variable {name} is {values[jet]} for a jet with (constituents, tracks) = "
+                f"({jets.constituents.counts[jet]}, {jets.tracks.counts[jet]}), so such jets could "
+                "never be judged. Give them a number, as with ak.fill_none or ak.nan_to_num."
+            )
 
 
 def register_variable(
@@ -52,17 +94,11 @@ def register_variable(
         low: The lower end of its histogram.
         high: The upper end.
     """
-    if not name.isidentifier() or name in _RESERVED or "_vs_" in name or name.startswith("p_"):
+    like_a_result = "_vs_" in name or name.startswith("p_")
+    if not name.isidentifier() or name in _RESERVED or like_a_result:
         raise InputError(f"A variable cannot be called {name!r}. Choose another identifier.")
     variable = Variable(name, name, low, high, minimum=-1e300)
-    adopt({name: Group(functools.partial(_compute, name, function), (variable,))})
-
-
-def _compute(name: str, function: Callable, jets: Jets, *_: Any) -> dict[str, Floats]:
-    values = ak.Array(function(columnar.from_jets(jets)))
-    if values.ndim != 1 or len(values) != len(jets):
-        raise InputError(f"The variable {name} is {values.type}. Return one number for each jet.")
-    return {name: floats(ak.to_numpy(ak.fill_none(values, float("nan")))).copy()}
+    adopt({name: UserVariable(variable, function)})
 
 
 def known_variable(name: str) -> str:
