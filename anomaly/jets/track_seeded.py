@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..core.typing import Floats, Indices
-from ..kernels.cones import count_in_cone, in_cone
 from .arrays import JetDefinition, Ragged
 from .clustering import FoundJets
+from .fields import DIRECTION
+from .geometry import count_near, near
 
 # With more than this, a track belongs to a jet that merely fell short of the threshold.
 _MAX_CALORIMETER_SHARE = 0.7
@@ -17,10 +18,9 @@ def _seeds(tracks: Ragged, jets: Ragged, definition: JetDefinition) -> tuple[Ind
     places = np.flatnonzero((pt > definition.min_pt) & (np.abs(eta) < definition.max_eta))
     events = tracks.owners()[places]
     cone = eta[places], phi[places]
-    alone = count_in_cone(*jets.select(events).directions(), *cone, 0.0, definition.radius) == 0
-    rivals = tracks.select(events).packed()
-    near = in_cone(*rivals.directions(), *cone, definition.radius)
-    alone[rivals.owners()[near & (rivals["pt"] > np.repeat(pt[places], rivals.counts))]] = False
+    alone = count_near(jets.select(events), *cone, definition.radius) == 0
+    rivals = near(tracks.select(events), *cone, definition.radius)
+    alone[rivals.owners()[rivals["pt"] > np.repeat(pt[places], rivals.counts)]] = False
     return events[alone], places[alone]
 
 
@@ -30,13 +30,12 @@ def _candidates(
     counts = np.bincount(jets.event, minlength=len(tracks))
     by_event = Ragged.from_counts(counts, pt=jets.pt, eta=jets.eta, phi=jets.phi)
     events, places = _seeds(tracks, by_event, definition)
-    pt, eta, phi = (tracks[name][places] for name in ("pt", "eta", "phi"))
-    around = deposits.select(events).packed()
-    near = around.packed(in_cone(*around.directions(), eta, phi, definition.radius))
+    pt, eta, phi = (tracks[name][places] for name in DIRECTION)
+    parts = near(deposits.select(events), eta, phi, definition.radius)
     # In one order, so that sums round alike in a skim and in its source.
-    order = np.lexsort((near["phi"], near["eta"], near["pt"], near.owners()))
-    near = Ragged.from_counts(near.counts, **{k: v[order] for k, v in near.columns.items()})
-    return FoundJets(events, pt, eta, phi, np.zeros(len(pt)), near)
+    order = np.lexsort((parts["phi"], parts["eta"], parts["pt"], parts.owners()))
+    parts = Ragged.from_counts(parts.counts, **{k: v[order] for k, v in parts.columns.items()})
+    return FoundJets(events, pt, eta, phi, np.zeros(len(pt)), parts)
 
 
 def seeded_jets(

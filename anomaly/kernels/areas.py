@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.typing import Floats, Indices
 from .jit import kernel
+from .simd_geometry import wrap
 
 _STEPS_PER_RADIUS = 12
 
@@ -41,8 +42,7 @@ def area_vectors(
     for jet in range(len(starts)):
         least[:], owned[:] = np.inf, 0.0
         for site in range(starts[jet], starts[jet] + counts[jet]):
-            dy, dphi = site_y[site] - jet_y[jet], site_phi[site] - jet_phi[jet]
-            dphi -= math.tau * np.rint(dphi / math.tau)
+            dy, dphi = site_y[site] - jet_y[jet], wrap(site_phi[site] - jet_phi[jet])
             if max(abs(dy), abs(dphi)) > extent + radius:
                 continue
             mine, scale = step**2 * (owner[site] == jet), weight[site]

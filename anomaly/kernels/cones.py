@@ -5,15 +5,8 @@ import math
 import numpy as np
 
 from ..core.typing import Floats, Indices, Mask
-from .jit import inline, kernel
-
-
-@inline
-def squared_separation(eta_a: float, phi_a: float, eta_b: float, phi_b: float) -> float:
-    """Return the square of Delta R for one pair."""
-    dphi = phi_a - phi_b
-    dphi -= math.tau * np.rint(dphi * (1 / math.tau))
-    return (eta_a - eta_b) ** 2 + dphi**2
+from .jit import kernel
+from .simd_geometry import squared_distance
 
 
 @kernel
@@ -49,7 +42,7 @@ def count_in_cone(
     out = np.zeros(len(starts))
     for jet in range(len(starts)):
         for index in range(starts[jet], starts[jet] + counts[jet]):
-            separation = squared_separation(eta[index], phi[index], jet_eta[jet], jet_phi[jet])
+            separation = squared_distance(eta[index], phi[index], jet_eta[jet], jet_phi[jet])
             if not (pt[index] <= min_pt or radius**2 <= separation < math.inf):
                 out[jet] += 1.0 if math.isfinite(pt[index] + separation) else np.nan
     return out
@@ -70,7 +63,7 @@ def in_cone(
     out = np.zeros(len(pt), np.bool_)
     for jet in range(len(starts)):
         for index in range(starts[jet], starts[jet] + counts[jet]):
-            separation = squared_separation(eta[index], phi[index], jet_eta[jet], jet_phi[jet])
+            separation = squared_distance(eta[index], phi[index], jet_eta[jet], jet_phi[jet])
             out[index] = not separation >= radius**2
     return out
 
@@ -100,6 +93,6 @@ def hardest_in_cone(
     out = np.zeros(len(starts))
     for jet in range(len(starts)):
         for index in range(starts[jet], starts[jet] + counts[jet]):
-            if squared_separation(eta[index], phi[index], jet_eta[jet], jet_phi[jet]) < radius**2:
+            if squared_distance(eta[index], phi[index], jet_eta[jet], jet_phi[jet]) < radius**2:
                 out[jet] = max(out[jet], pt[index])
     return out

@@ -1,4 +1,4 @@
-"""The two ways in which this package compiles a function."""
+"""The ways in which this package compiles a function."""
 
 import hashlib
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SOURCE_DIGEST = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()[:12]
+_INLINE = {"error_model": "numpy", "forceinline": True, "_nrt": False}
 _cache_folders: set[Path] = set()
 
 
@@ -35,11 +37,10 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a part of a kernel, which Python cannot call and which allocates nothing."""
-    compiled = numba.njit(
-        error_model="numpy",
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )(function)
+    compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_INLINE)(function)
     return cast(Function, compiled)
+
+
+def formula(function: Function) -> Function:
+    """Let kernels inline a function that stays plain Python for everything else."""
+    return cast(Function, register_jitable(**_INLINE)(function))

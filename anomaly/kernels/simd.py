@@ -16,7 +16,14 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 from numpy.typing import NDArray
 
 LANES = 16
@@ -60,6 +67,8 @@ def _first_lanes(*kinds: Any) -> _LanesType | None:
 def _broadcast(context: Any, builder: Any, value: Any, kind: Any, to: Any) -> Any:
     if isinstance(kind, _LanesType):
         return value
+    if not isinstance(to, _LanesType):
+        return context.cast(builder, value, kind, to)
     empty = context.get_value_type(to)(None)
     scalar = context.cast(builder, value, kind, to.dtype)
     first = builder.insert_element(empty, scalar, cgutils.int32_t(0))
@@ -68,7 +77,8 @@ def _broadcast(context: Any, builder: Any, value: Any, kind: Any, to: Any) -> An
 
 def _elementwise(emit: _Emitter, *kinds: Any, result: Any = None) -> Any:
     """Give the signature and code of an operation on lanes and broadcast scalars."""
-    common = _first_lanes(*(kind for kind in kinds if kind != _MASK)) or _MASK
+    numbers = (kind for kind in kinds if kind != _MASK)
+    common = _first_lanes(*numbers) or _first_lanes(*kinds) or types.float64
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         operands = zip(values, kinds, strict=True)
@@ -80,26 +90,15 @@ def _elementwise(emit: _Emitter, *kinds: Any, result: Any = None) -> Any:
 def _llvm(name: str) -> _Emitter:
     def emit(builder: Any, *operands: Any) -> Any:
         kind = operands[0].type
+        suffix = (
+            f"v{LANES}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else "f64"
+        )
         function = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(kind, [kind] * len(operands)),
-            f"llvm.{name}.v{LANES}{kind.element.intrinsic_name}",
+            builder.module, ir.FunctionType(kind, [kind] * len(operands)), f"llvm.{name}.{suffix}"
         )
         return builder.call(function, operands)
 
     return emit
-
-
-def _unary(emit: _Emitter) -> Any:
-    return intrinsic(lambda _, x: _elementwise(emit, x))
-
-
-def _binary(emit: _Emitter, result: Any = None) -> Any:
-    return intrinsic(lambda _, a, b: _elementwise(emit, a, b, result=result))
-
-
-def _ternary(emit: _Emitter) -> Any:
-    return intrinsic(lambda _, a, b, c: _elementwise(emit, a, b, c))
 
 
 def _are_integers(value: Any) -> bool:
@@ -110,43 +109,70 @@ def _add(builder: Any, a: Any, b: Any) -> Any:
     return (builder.add if _are_integers(a) else builder.fadd)(a, b)
 
 
-def _comparison(symbol: str) -> Any:
+def _comparison(symbol: str) -> _Emitter:
     def emit(builder: Any, a: Any, b: Any) -> Any:
         return (builder.icmp_unsigned if _are_integers(a) else builder.fcmp_ordered)(symbol, a, b)
 
-    return _binary(emit, _MASK)
+    return emit
+
+
+def _binary(emit: _Emitter) -> Any:
+    return intrinsic(lambda _, a, b: _elementwise(emit, a, b))
 
 
 def _choose(symbol: str) -> Any:
     return _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b))
 
 
-sqrt = _unary(_llvm("sqrt"))
-rint = _unary(_llvm("rint"))
+sqrt = intrinsic(lambda _, x: _elementwise(_llvm("sqrt"), x))
 power = _binary(_llvm("pow"))
 minimum = _choose("<")
 maximum = _choose(">")
-fma = _ternary(_llvm("fmuladd"))
-where = _ternary(ir.IRBuilder.select)
+where = intrinsic(lambda _, mask, a, b: _elementwise(ir.IRBuilder.select, mask, a, b))
 
 
-def _overload_operator(python_operator: Any, operation: Any) -> None:
-    @overload(python_operator, jit_options={"forceinline": True})
-    def on_lanes(a, b):  # type: ignore[no-untyped-def]
-        return (lambda a, b: operation(a, b)) if _first_lanes(a, b) else None
+def rint(x: Lanes) -> Lanes:
+    """Round to the nearest integer. Like :func:`fma`, it also takes numbers and arrays."""
+    return np.rint(x)
 
 
-for _operators, _operation in [
-    ((operator.add, operator.iadd), _binary(_add)),
-    ((operator.sub,), _binary(ir.IRBuilder.fsub)),
-    ((operator.mul,), _binary(ir.IRBuilder.fmul)),
-    ((operator.truediv,), _binary(ir.IRBuilder.fdiv)),
-    ((operator.lt,), _comparison("<")),
-    ((operator.le,), _comparison("<=")),
-    ((operator.eq,), _comparison("==")),
-]:
-    for _operator in _operators:
-        _overload_operator(_operator, _operation)
+def fma(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+    """Multiply and add."""
+    return a * b + c
+
+
+def _lowering(emit: _Emitter) -> _Emitter:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _elementwise(emit, *signature.args)[1](context, builder, signature, values)
+
+    return generate
+
+
+def _define_operator(function: Any, emit: _Emitter, result: Any = None) -> None:
+    # Not by @overload, which would compile a function for each pair of types.
+    def signature(a: Any, b: Any) -> Any:
+        return _elementwise(emit, a, b, result=result)[0] if _first_lanes(a, b) else None
+
+    type_callable(function)(lambda _: signature)
+    for kinds in [(_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)]:
+        lower_builtin(function, *kinds)(_lowering(emit))
+
+
+type_callable(rint)(lambda _: lambda x: x)
+type_callable(fma)(lambda _: lambda a, b, c: _first_lanes(a, b, c) or types.float64)
+lower_builtin(rint, types.Any)(_lowering(_llvm("rint")))
+lower_builtin(fma, types.Any, types.Any, types.Any)(_lowering(_llvm("fmuladd")))
+_define_operator(operator.add, _add)
+_define_operator(operator.iadd, _add)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+_define_operator(operator.and_, ir.IRBuilder.and_)
+_define_operator(operator.lt, _comparison("<"), _MASK)
+_define_operator(operator.le, _comparison("<="), _MASK)
+_define_operator(operator.gt, _comparison(">"), _MASK)
+_define_operator(operator.ge, _comparison(">="), _MASK)
+_define_operator(operator.eq, _comparison("=="), _MASK)
 
 
 @intrinsic

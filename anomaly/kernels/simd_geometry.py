@@ -7,7 +7,7 @@ one sign, ``metric``, so each is written once.
 
 import math
 
-from .jit import inline
+from .jit import formula, inline
 from .simd import Lanes, fma, full, maximum, rint, sqrt
 
 CIRCULAR = 1.0
@@ -15,13 +15,13 @@ HYPERBOLIC = -1.0
 TINY = 1e-300
 
 
-@inline
+@formula
 def wrap(angle: Lanes) -> Lanes:
     """Bring an azimuthal difference into [-pi, pi]."""
     return fma(rint(angle * (1 / math.tau)), -math.tau, angle)
 
 
-@inline
+@formula
 def squared_distance(y_a: Lanes, phi_a: Lanes, y_b: Lanes, phi_b: Lanes) -> Lanes:
     """Return the square of Delta R, in rapidity and azimuth."""
     dy = y_a - y_b

@@ -4,6 +4,7 @@ Every histogram's first two axes are ``dataset`` and ``selection``. A filled arr
 the others, flow bins included, and a last one for the sums of weights and of squares.
 """
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,10 +14,13 @@ import hist
 import numpy as np
 
 from ..core.typing import Floats, Indices, Mask
-from ..kernels.histogram import bin_of, weighted_counts
+from ..jets.arrays import floats
+from ..kernels.histogram import add_weights, bin_of
 from ..variables import Variable
 
 SELECTIONS = ("leading", "all", "event")
+# A jet leads its event or not, and passes or not.
+_CATEGORIES = 4
 KINEMATICS = (
     Variable("pt", r"Jet $p_\mathrm{T}$ [GeV]", 12.5, 3200, bins=40, log=True),
     Variable("eta", r"Jet $\eta$", -5, 5, bins=40),
@@ -35,15 +39,17 @@ def _axis(variable: Variable) -> Any:
     )
 
 
-def bins_of(variable: Variable, values: Floats) -> Indices:
-    """Return each value's bin on the variable's axis, counting the underflow as 0."""
+def _on_linear_axis(variable: Variable, values: Floats) -> tuple[Floats, float, float]:
+    """Return values, and the ends of their axis, on the scale on which its bins are equal."""
     low, high = float(variable.low), float(variable.high)
     if variable.log:
-        values, low, high = np.log(np.maximum(values, low / 2)), math.log(low), math.log(high)
-    # A response of exactly 1 or a share of exactly 1 belongs in the last bin.
-    bins = bin_of(values, low, high, variable.bins)
-    bins[values == high] = variable.bins
-    return bins
+        return np.log(np.maximum(floats(values), low / 2)), np.log(low), np.log(high)
+    return floats(values), low, high
+
+
+def bins_of(variable: Variable, values: Floats) -> Indices:
+    """Return each value's bin on the variable's axis, counting the underflow as 0."""
+    return bin_of(*_on_linear_axis(variable, values), variable.bins)
 
 
 @dataclass(frozen=True)
@@ -56,13 +62,41 @@ class JetFiller:
     @classmethod
     def of(cls, leading: Mask, passed: Mask, weights: Floats) -> "JetFiller":
         """Sort jets into their categories, once for all histograms."""
-        return cls(2 * (~leading).astype(np.int64) + passed, weights)
+        return cls(2 * (~leading).astype(np.int64) + passed, floats(weights))
 
     def fill(self, bins: Indices, *shape: int) -> Floats:
         """Return ``(selection, *shape, passed, 2)``, for flat indices into ``shape``."""
-        sums = weighted_counts(self.category, 4, bins, math.prod(shape), self.weights)
-        leading_then_all = sums.reshape(2, 2, *shape, 2).cumsum(axis=0)
-        return np.moveaxis(leading_then_all, 1, -2)
+        size = math.prod(shape)
+        sums = np.zeros((size + 2, _CATEGORIES, 2))
+        self._add(floats(bins), -0.5, size - 0.5, sums)
+        return _by_selection(sums[1:-1]).reshape(2, *shape, 2, 2)
+
+    def fill_all(self, variables: Sequence[Variable], values: Mapping[str, Floats]) -> Floats:
+        """Return ``(selection, bin, passed, 2)``, with the variables' axes laid end to end.
+
+        Such arrays add up, and :func:`to_hists` takes them apart.
+        """
+        spans = _spans(variables)
+        sums = np.zeros((spans[-1].stop, _CATEGORIES, 2))
+        for variable, span in zip(variables, spans, strict=True):
+            self._add(*_on_linear_axis(variable, values[variable.name]), sums[span])
+        return _by_selection(sums)
+
+    def _add(self, values: Floats, low: float, high: float, sums: Floats) -> None:
+        # The kernel checks no index.
+        if not len(values) == len(self.category) == len(self.weights):
+            raise ValueError(f"{len(values)} values were given for {len(self.weights)} weights.")
+        add_weights(values, low, high, self.category, self.weights, sums)
+
+
+def _spans(variables: Sequence[Variable]) -> list[slice]:
+    bounds = itertools.accumulate((variable.bins + 2 for variable in variables), initial=0)
+    return [slice(start, stop) for start, stop in itertools.pairwise(bounds)]
+
+
+def _by_selection(sums: Floats) -> Floats:
+    leading, others = sums[:, :2], sums[:, 2:]
+    return np.stack([leading, leading + others])
 
 
 def variable_axes(*variables: Variable) -> list[Any]:
@@ -80,18 +114,49 @@ def passed_axis() -> Any:
     return hist.axis.Boolean(name="passed", label="Anomalous")
 
 
+def variation_axis(names: Sequence[str]) -> Any:
+    """Return the axis of systematic variations, for arrays joined by :func:`by_variation`."""
+    return hist.axis.StrCategory(names, name="variation", label="Variation", overflow=False)
+
+
+def by_variation(filled: Sequence[Floats]) -> Floats:
+    """Join the filled arrays of some variations along a last axis."""
+    return np.stack(filled, axis=-2)
+
+
 def to_hist(filled: Mapping[str, Floats], axes: Sequence[Any]) -> hist.Hist:
     """Join the filled arrays of some datasets, in the order of their names."""
+    first_axes, sums = _stacked(filled)
+    return _histogram([*first_axes, *axes], sums)
+
+
+def to_hists(
+    filled: Mapping[str, Floats], variables: Sequence[Variable], last_axes: Sequence[Any]
+) -> dict[str, hist.Hist]:
+    """Make each variable's histogram from some datasets' results of :meth:`JetFiller.fill_all`.
+
+    ``last_axes`` follow the variable's: ``passed`` and ``variation``, where the arrays have them.
+    """
+    first_axes, sums = _stacked(filled)
+    return {
+        variable.name: _histogram([*first_axes, _axis(variable), *last_axes], sums[:, :, span])
+        for variable, span in zip(variables, _spans(variables), strict=True)
+    }
+
+
+def _stacked(filled: Mapping[str, Floats]) -> tuple[list[Any], Floats]:
+    """Return the axes of datasets and selections, and the datasets' arrays as one."""
     names = sorted(filled)
     sums = np.stack([filled[name] for name in names])
-    histogram = hist.Hist(
-        hist.axis.StrCategory(names, name="dataset", label="Dataset", growth=True),
-        hist.axis.StrCategory(
-            SELECTIONS[: sums.shape[1]], name="selection", label="Selection", overflow=False
-        ),
-        *axes,
-        storage=hist.storage.Weight(),
+    datasets = hist.axis.StrCategory(names, name="dataset", label="Dataset", growth=True)
+    selections = hist.axis.StrCategory(
+        SELECTIONS[: sums.shape[1]], name="selection", label="Selection", overflow=False
     )
+    return [datasets, selections], sums
+
+
+def _histogram(axes: Sequence[Any], sums: Floats) -> hist.Hist:
+    histogram = hist.Hist(*axes, storage=hist.storage.Weight())
     view: Any = histogram.view(flow=True)
     view.value, view.variance = sums[..., 0], sums[..., 1]
     return histogram
