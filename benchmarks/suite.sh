@@ -1,40 +1,98 @@
 #!/usr/bin/env bash
 # Simulates the signal suite into DIR. Usage: suite.sh DIR [OPTION...], as for `anomaly simulate`.
+# Settings of a recipe may be chosen by looking at the `design` models, never at the `unseen` ones.
 set -euo pipefail
 folder=$1
 shift
-while read -r name arguments; do
-  # shellcheck disable=SC2086
-  anomaly simulate $arguments -o "$folder/$name" "$@"
-done <<'SUITE'
-design/diphoton-10 diphoton --events 1000 --seed 121
-design/dielectron-10 dielectron --events 1000 --seed 122
-design/ditau-10 ditau --events 4000 --seed 120
-design/ditau-5 ditau --mass 5 --events 2000 --seed 106
-design/diphoton-1 diphoton --mass 1 --events 1000 --seed 105
-design/four-electron four-electron --events 1000 --seed 103
-design/dipion-2 dipion --events 1000 --seed 104
-design/trackless trackless --events 1000 --seed 101
-design/llp-tracker llp-tracker --events 1000 --seed 102
-design/four-photon four-photon --events 1000 --seed 107
-design/four-tau four-tau --events 2000 --seed 108
-design/displaced-electrons dielectron --mass 2 --lifetime 2 --events 1000 --seed 109
-design/llp-calorimeter llp-calorimeter --events 3000 --seed 110
-design/diphoton-heavy diphoton --higgs-mass 500 --mass 8 --events 1000 --seed 111
-design/dipion-10 dipion --mass 10 --events 1000 --seed 112
-unseen/diphoton-4 diphoton --mass 4 --events 1000 --seed 201
-unseen/dielectron-1 dielectron --mass 1 --events 1000 --seed 202
-unseen/dielectron-heavy dielectron --higgs-mass 400 --mass 15 --events 1000 --seed 203
-unseen/ditau-15 ditau --higgs-mass 200 --mass 15 --events 2000 --seed 204
-unseen/ditau-heavy ditau --higgs-mass 400 --mass 8 --events 1000 --seed 205
-unseen/displaced-taus ditau --mass 6 --lifetime 3 --events 2000 --seed 206
-unseen/dipion-5 dipion --mass 5 --events 1000 --seed 207
-unseen/displaced-pions dipion --mass 1 --lifetime 1 --events 1000 --seed 208
-unseen/trackless-2 trackless --mass 2 --events 1000 --seed 209
-unseen/trackless-heavy trackless --higgs-mass 300 --mass 20 --events 1000 --seed 210
-unseen/four-photon-light four-photon --parent-mass 5 --mass 0.5 --events 1000 --seed 211
-unseen/four-electron-heavy four-electron --higgs-mass 300 --parent-mass 20 --mass 1 --events 1000 --seed 212
-unseen/four-tau-heavy four-tau --higgs-mass 300 --parent-mass 20 --mass 5 --events 1000 --seed 213
-unseen/llp-tracker-far llp-tracker --mass 5 --lifetime 30 --events 1000 --seed 214
-unseen/llp-calorimeter-heavy llp-calorimeter --higgs-mass 300 --mass 20 --events 3000 --seed 215
-SUITE
+options=("$@")
+mkdir -p "$folder/cards"
+
+# A Higgs boson decays to two scalars. Arguments: its mass, theirs, and their c tau in mm.
+scalars() {
+  cat <<CARD
+Beams:eCM = 13000
+ParticleDecays:limitTau0 = on
+ParticleDecays:tau0Max = 10
+HiggsSM:gg2H = on
+25:m0 = $1
+25:onMode = off
+25:addChannel = 1 1 100 36 36
+36:m0 = $2
+36:mWidth = 1e-6
+36:mMin = 0
+36:mMax = 0
+36:doForceWidth = on
+36:tauCalc = off
+36:tau0 = $3
+15:offIfAny = 11 13
+CARD
+}
+
+simulate() {
+  local name=$1 seed=$2 events=$3
+  shift 3
+  anomaly simulate "$@" --seed "$seed" --events "$events" -o "$folder/$name" "${options[@]}"
+}
+
+# NAME SEED HIGGS_MASS MASS LIFETIME PDG_CODE...: each scalar decays by flat phase space.
+decay() {
+  local card="$folder/cards/${1#*/}.cmnd"
+  { scalars "$3" "$4" "$5"; echo "36:oneChannel = 1 1 100 ${*:6}"; } >"$card"
+  simulate "$1" "$2" 600 "$card" --prongs 2
+}
+
+# NAME SEED HIGGS_MASS MASS LIFETIME PDG_CODE...: each scalar decays to dark quarks, which shower
+# into dark mesons of 1 GeV with this lifetime and decay. The truth holds none of their products,
+# so every leading jet is kept.
+dark_shower() {
+  local card="$folder/cards/${1#*/}.cmnd"
+  scalars "$3" "$4" 0 >"$card"
+  cat >>"$card" <<CARD
+36:oneChannel = 1 1 100 4900101 -4900101
+HiddenValley:Ngauge = 3
+HiddenValley:nFlav = 1
+HiddenValley:FSR = on
+HiddenValley:fragment = on
+HiddenValley:alphaOrder = 1
+HiddenValley:Lambda = 0.5
+HiddenValley:pTminFSR = 0.6
+4900101:m0 = 0.5
+4900101:mWidth = 0
+CARD
+  for meson in 4900111 4900113; do
+    printf '%s\n' "$meson:"{"m0 = 1","mayDecay = on","tau0 = $5","oneChannel = 1 1 0 ${*:6}"} >>"$card"
+  done
+  simulate "$1" "$2" 600 "$card" --prongs 0
+}
+
+decay design/four-pion 301 150 3 0 211 -211 211 -211
+decay design/six-pion 302 150 6 0 211 -211 211 -211 211 -211
+decay design/three-pion 303 150 2 0 211 -211 111
+decay design/electrons-pions 304 150 5 0 11 -11 211 -211
+decay design/pions-photons 305 150 6 0 211 -211 22 22
+decay design/kaons-mixed 306 200 6 0 321 -321 130 130
+decay design/displaced-four-pion 307 150 4 2 211 -211 211 -211
+decay design/three-photon 308 150 1.5 0 22 22 22
+dark_shower design/dark-pions 309 400 20 0 211 -211
+simulate design/dipion-2 104 600 dipion --higgs-mass 150
+simulate design/diphoton-1 105 600 diphoton --mass 1 --higgs-mass 150
+simulate design/ditau-5 106 600 ditau --mass 5 --higgs-mass 200
+simulate design/ditau-heavy 205 600 ditau --mass 20 --higgs-mass 800
+simulate design/llp-tracker 102 600 llp-tracker --higgs-mass 150
+simulate design/trackless 101 600 trackless --higgs-mass 150
+
+decay unseen/four-kaon 401 200 8 0 321 -321 321 -321
+decay unseen/five-pion 402 150 4 0 211 -211 211 -211 111
+decay unseen/protons-pions 403 300 10 0 2212 -2212 211 -211
+decay unseen/electrons-photon 404 150 3 0 11 -11 22
+decay unseen/taus-photon 405 200 10 0 15 -15 22
+decay unseen/electron-pion 406 150 2 0 11 211
+decay unseen/neutrons-photons 407 200 8 0 2112 -2112 22 22
+decay unseen/displaced-six-mixed 408 300 8 5 11 -11 211 -211 22 22
+decay unseen/six-photon-heavy 409 1000 10 0 22 22 22 22 22 22
+dark_shower unseen/dark-electrons 410 400 20 0 11 -11
+dark_shower unseen/dark-displaced 411 400 20 5 211 -211
+simulate unseen/four-tau 412 600 four-tau --higgs-mass 400 --parent-mass 25 --mass 6
+simulate unseen/displaced-taus 413 600 ditau --higgs-mass 200 --mass 8 --lifetime 1
+simulate unseen/dipion-heavy 414 600 dipion --higgs-mass 800 --mass 10
+simulate unseen/llp-calorimeter 415 1200 llp-calorimeter --higgs-mass 250 --mass 15
