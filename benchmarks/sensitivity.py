@@ -154,9 +154,9 @@ def without_each_class(train: str, test: dict[str, Sample], scratch: Path) -> No
         pairs = [
             pair.model_dump()
             | {k: swap.get(getattr(pair, k), getattr(pair, k)) for k in ("signal", "background")}
-            for pair in paper.bdts
+            for pair in paper.method.bdts
         ]
-        vetoes = [veto for veto in paper.vetoes if veto.against != absent]
+        vetoes = [veto for veto in paper.method.vetoes if veto.against != absent]
         recipes = (
             Recipe.load("extended").changed(shared),
             paper.changed(shared | {"bdts": pairs, "vetoes": vetoes}),

@@ -4,12 +4,13 @@ import json
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
 from ..core.schema import Model
 from ..kernels.forest import MAX_DEPTH, MIN_DEPTH
-from ..recipes.segments import VariableName
+from ..variables import known_variable
 
+VariableName = Annotated[str, AfterValidator(known_variable)]
 _Features = Annotated[
     np.ndarray,
     BeforeValidator(lambda rows: np.array(rows, np.int64).clip(0, 255).astype(np.uint8)),

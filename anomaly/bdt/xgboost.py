@@ -5,12 +5,23 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
+from ..core.schema import Model
 from ..core.typing import Columns
-from ..recipes.model import Boosting
 from .trees import BDT
 
 _NO_PARENT = 2**31 - 1
+
+
+class Boosting(Model):
+    """The settings that all BDTs share."""
+
+    trees: int = Field(ge=1, le=10_000)
+    depth: int = Field(ge=1, le=8)
+    learning_rate: float = Field(gt=0, le=1)
+    min_node_share: float = Field(ge=0, lt=1)
+    column_share: float = Field(gt=0, le=1)
 
 
 def boost(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, replace
+from decimal import ROUND_UP, Context
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,6 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.statistics import Moments, Sums, count_to_show, effective_count
 from ..core.typing import Columns, Floats, Indices, Mask
-from ..recipes.model import Recipe
 from .split import is_held_out
 
 #: What a control sample records of its conditions, for comparison with later input.
@@ -105,13 +105,17 @@ class Control:
         )
 
 
+def tightest_rate(effective: float, confidence: float) -> float:
+    """Return the least rate that so many calibration jets can show, rounded up to two digits."""
+    rate = -math.expm1(math.log1p(-confidence) / max(math.floor(effective), 1))
+    return float(Context(prec=2, rounding=ROUND_UP).create_decimal_from_float(rate))
+
+
 def check_size(
-    recipe: Recipe, name: str, jets: int, held_out: Sums, *, capped: bool = False
+    name: str, rate: float, confidence: float, jets: int, held_out: Sums, *, capped: bool = False
 ) -> None:
-    """Refuse a sample of ``jets`` jets that cannot show the class's smallest target."""
-    targets = [veto.target for veto in recipe.vetoes if veto.against == name]
-    rate = recipe.total_rates.get(name, min(targets, default=0.5))
-    needed = count_to_show(rate, recipe.table.confidence)
+    """Refuse a sample of ``jets`` jets that cannot show the class's smallest target ``rate``."""
+    needed = count_to_show(rate, confidence)
     effective = float(effective_count(held_out))
     if effective < needed:
         # Half is held out, give or take three standard deviations.

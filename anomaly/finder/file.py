@@ -7,21 +7,22 @@ import math
 import re
 import zlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from ..bdt.trees import BDT
 from ..core.errors import InputError
 from ..core.schema import Model, read_text
 from ..core.statistics import Moments
 from ..recipes.model import RECIPES, Recipe
+from .migration import MIGRATIONS
 from .self_test import Probe
 
 FORMAT = "anomaly-finder"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 500_000_000
 QUANTILES = (0.001, 0.01, 0.05, 0.16, 0.5, 0.84, 0.95, 0.99, 0.999)
 DAMAGE_REMEDY = "Restore it from a copy, or train it again."
@@ -58,13 +59,34 @@ class Fit(Model):
     bdts: list[BDT]
 
 
+class PackedArray(Model):
+    """An array that says its own type and shape."""
+
+    dtype: Literal["<i8", "<f8"]
+    shape: tuple[NonNegativeInt, ...]
+    data: str
+
+    @classmethod
+    def of(cls, array: NDArray[Any]) -> Self:
+        """Pack an array."""
+        return cls(dtype=array.dtype.str, shape=array.shape, data=pack(array, array.dtype.str))
+
+    def array(self) -> NDArray[Any]:
+        """Unpack the array, read-only."""
+        return unpack(self.data, self.dtype, self.shape)
+
+
 class Contents(Model):
-    """All that a finder holds. ``table`` and ``p_values`` are written by :func:`pack`."""
+    """All that a finder holds. ``table`` and ``p_values`` are written by :func:`pack`.
+
+    ``calibration`` holds, by class, what setting the thresholds for other rates needs.
+    """
 
     recipe: Recipe
     controls: dict[str, ControlSummary]
     table: str
     p_values: str
+    calibration: dict[str, dict[str, PackedArray]]
     probes: list[Probe] = Field(min_length=1)
     fit: Fit
 
@@ -135,6 +157,11 @@ def read(path: Path) -> tuple[Contents, Stored]:
             f"{path}: written in format version {version}, which is newer than this "
             f"release's {VERSION}. Upgrade anomaly-finder."
         )
-    if version != VERSION or digest != digest_of(document):
+    if version not in [*MIGRATIONS, VERSION] or digest != digest_of(document):
         raise InputError(f"{path}: damaged or edited: its digest does not match. {DAMAGE_REMEDY}")
+    try:
+        for earlier in range(int(version), VERSION):
+            document = MIGRATIONS[earlier](document)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: damaged: {error!r}. {DAMAGE_REMEDY}") from None
     return Contents.parse(document, path), Stored(text, digest)

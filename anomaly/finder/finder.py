@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import awkward as ak
 import numpy as np
 
+from ..controls.counts import Control, tightest_rate
 from ..core.atomic import replacing
 from ..core.errors import InputError
 from ..core.render import render
 from ..core.typing import Columns, Floats, Indices, Mask
 from ..jets import awkward as columnar
 from ..jets.arrays import Jets
-from ..methods.base import Grid, Location
-from ..methods.extended.table import OddnessGrid
-from ..methods.paper.table import PairGrid
+from ..methods.base import Location
 from ..recipes.model import Recipe
 from ..recipes.targets import Promise, promises_of
 from ..variables import Measurement, measure
 from . import file as finder_file
-from .file import Contents, ControlSummary, Fit, pack, ready_finder, unpack
+from .file import Contents, Fit, PackedArray, pack, ready_finder, unpack
 from .self_test import Probe, blank_probes, probe_jets
-from .summary import cell_histogram, finder_tables
+from .summary import cell_histogram, finder_tables, summarise
+from .working_point import WorkingPoint
 
 if TYPE_CHECKING:
     import hist
@@ -42,11 +42,6 @@ class Decisions(NamedTuple):
     anomalous: Mask
 
 
-def grid_of(recipe: Recipe, fit: Fit) -> Grid:
-    """Return the table's axes for either kind of recipe."""
-    return (OddnessGrid if recipe.oddness else PairGrid)(recipe, fit.bdts)
-
-
 class Finder:
     """BDTs and a veto table, frozen together with the definitions that they rest on.
 
@@ -60,7 +55,7 @@ class Finder:
         self.contents = contents
         self.recipe = contents.recipe
         self.controls = contents.controls
-        self.grid = grid_of(contents.recipe, contents.fit)
+        self.grid = self.recipe.method.grid(self.recipe, contents.fit.bdts)
         self.table: Mask = unpack(contents.table, "?", self.grid.shape)
         ranks = len(self.recipe.classes), self.grid.rank_count
         self._p_values = unpack(contents.p_values, "<f2", ranks)
@@ -71,19 +66,30 @@ class Finder:
         cls,
         recipe: Recipe,
         fit: Fit,
-        controls: dict[str, ControlSummary],
-        table: Mask,
-        p_values: Floats,
+        controls: dict[str, Control],
     ) -> Self:
-        """Assemble a finder, and record its answers for the probe jets."""
+        """Set the vetoes on the ``controls``, and assemble a finder."""
+        grid = recipe.method.grid(recipe, fit.bdts)
+        table = grid.table(controls, recipe.total_rates)
+        p_values = np.array([grid.p_values(control) for control in controls.values()])
         draft = Contents(
             recipe=recipe,
             fit=fit,
-            controls=controls,
+            controls={name: summarise(grid, each, table) for name, each in controls.items()},
+            calibration={
+                name: {
+                    key: PackedArray.of(np.asarray(sums)) for key, sums in each.to_sums().items()
+                }
+                for name, each in controls.items()
+            },
             table=pack(table, "?"),
             p_values=pack(np.maximum(p_values, _LEAST_P_VALUE), "<f2"),
             probes=blank_probes(),
         )
+        return cls._with_answers(draft)
+
+    @classmethod
+    def _with_answers(cls, draft: Contents) -> Self:
         return cls(draft.model_copy(update={"probes": cls(draft)._answered_probes()}))
 
     @classmethod
@@ -128,15 +134,61 @@ class Finder:
     def scope(self) -> str:
         """The jets for which the promises were made, in words."""
         jets = "leading jets" if self.recipe.training.jets == "leading" else "all selected jets"
-        if self.recipe.oddness:
-            return (
-                f"The rates hold for {jets}, in each range of pT, |eta| and pile-up that the "
-                "control samples cover. Jets beyond those are flagged as extrapolated."
+        return self.recipe.method.scope(jets)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """The kinds into which the finder sorts jets, each with its meaning in plain words."""
+        return self.grid.kinds
+
+    @cached_property
+    def _calibration(self) -> dict[str, Control]:
+        kept = self.contents.calibration
+        return {
+            name: Control.from_sums({key: each.array() for key, each in kept[name].items()})
+            for name in self.recipe.classes
+            if name in kept
+        }
+
+    @property
+    def tightest_rates(self) -> dict[str, float]:
+        """By class, the tightest rate that :meth:`with_rates` can set; none in format 1."""
+        confidence = self.recipe.method.table.confidence
+        return {
+            name: tightest_rate(self.controls[name].effective_held_out, confidence)
+            for name in self.contents.calibration
+        }
+
+    def working_point(self, **rates: float) -> WorkingPoint:
+        """Return the thresholds for other ``rates``, to decide jets that are already located."""
+        recipe = self.recipe.changed({"rates": rates}, "rates")
+        if not (tightest := self.tightest_rates):
+            raise InputError(
+                "This finder is of format 1, which keeps no calibration sample. Run `anomaly "
+                "calibrate` on it once; the finder that this writes can be given any rate."
             )
-        return (
-            f"The rates hold for {jets} with the control samples' spectrum. "
-            "Other jets, and above all harder ones, can pass more often."
-        )
+        for name, rate in recipe.rates.items():
+            if rate < tightest[name]:
+                raise InputError(
+                    f"The finder's {name} sample cannot show a rate of {rate:g}; the tightest is "
+                    f"{tightest[name]:g}. Raise the rate, or calibrate on more {name} jets."
+                )
+        table = self.grid.table(self._calibration, recipe.total_rates)
+        return WorkingPoint(recipe.total_rates, table)
+
+    def with_rates(self, **rates: float) -> Self:
+        """Return this finder with other mistag rates, as in ``with_rates(qcd=1e-3)``.
+
+        Classes that are not named keep their rates. No control sample is read.
+        """
+        table = self.working_point(**rates).table
+        controls = {
+            name: summarise(self.grid, control, table)
+            for name, control in self._calibration.items()
+        }
+        recipe = self.recipe.changed({"rates": rates})
+        changes = {"recipe": recipe, "controls": controls, "table": pack(table, "?")}
+        return self._with_answers(self.contents.model_copy(update=changes))
 
     def occupancy(self, name: str) -> "hist.Hist | None":
         """Return a class's ranking half by ``segment`` and ``cell``; None without BDT pairs."""
@@ -156,18 +208,23 @@ class Finder:
         judged = measurement.sound & self.recipe.jets.accepts(jets.pt, jets.eta)
         return Decisions(measurement, location, judged, judged & self.table.ravel()[location.cell])
 
+    def oddness(self, location: Location) -> Floats:
+        """Return a score from 0 to 1 that grows as jets become less standard, and does not tie."""
+        return self.grid.oddness(location, self.table, self._p_values)
+
     def findings(self, decisions: Decisions, which: Indices) -> Columns:
-        """Return some jets' ``extrapolated`` flags, variables, responses and p-values."""
+        """Return some jets' ``extrapolated``, ``kind``, variables, responses and p-values."""
         measurement, location, _, _ = decisions
         values = {name: column[which] for name, column in measurement.values.items()}
         ranges = [self.controls[name].ranges for name in self.recipe.classes]
         found = {name: response[which] for name, response in location.responses.items()}
+        found["oddness"] = self.oddness(location)[which]
         for name, p_values in zip(self.recipe.classes, self._p_values, strict=True):
             found[f"p_{name}"] = p_values[location.ranks[name][which]].astype(np.float64)
         for column in found.values():
             column[~measurement.sound[which]] = np.nan
         extrapolated = self.grid.extrapolated(values, location.cell[which], ranges)
-        return {"extrapolated": extrapolated, **values, **found}
+        return {"extrapolated": extrapolated, "kind": location.kind[which], **values, **found}
 
     def score(self, jets: ak.Array) -> ak.Array:
         """Judge jets.
@@ -179,9 +236,10 @@ class Finder:
 
         Returns:
             Records in the same lists, with ``anomalous``, ``judged``, ``segment``,
-            ``extrapolated``, the variables, the responses and, as ``p_CLASS``, the p-value
-            under each standard class. A jet that fails the finder's cuts, or whose
-            input is faulty, is not judged, has no segment and is never anomalous.
+            ``extrapolated``, ``kind``, ``oddness``, the variables, the responses and, as
+            ``p_CLASS``, the p-value under each standard class. A jet that fails the finder's
+            cuts, or whose input is faulty, is not judged, has no segment or kind, and is
+            never anomalous.
         """
         return columnar.per_jet(self._score_columns, ak.Array(jets), depth=1)
 
@@ -190,7 +248,8 @@ class Finder:
         _, location, judged, anomalous = decisions
         segments = ak.Array(self.recipe.segment_names)[location.segment]
         verdict = {"anomalous": anomalous, "judged": judged, "segment": ak.mask(segments, judged)}
-        return verdict | self.findings(decisions, np.arange(len(judged)))
+        kinds = ak.mask(ak.Array(list(self.kinds))[location.kind], judged)
+        return verdict | self.findings(decisions, np.arange(len(judged))) | {"kind": kinds}
 
     def _answered_probes(self) -> list[Probe]:
         probes = self.contents.probes

@@ -3,13 +3,35 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ..controls.counts import Control
 from ..core.render import Table, percent, with_interval
-from ..core.typing import Floats
+from ..core.statistics import TOTAL, effective_count, share
+from ..core.typing import Floats, Mask
+from ..methods.base import Grid
 from ..recipes.targets import promises_of
-from .file import Contents
+from .file import Contents, ControlSummary, Rate, pack
 
 if TYPE_CHECKING:
     import hist
+
+
+def summarise(grid: Grid, control: Control, table: Mask) -> ControlSummary:
+    """Describe a control sample, and measure how much of it passes."""
+    occupancy = grid.occupancy(control)
+    held_out, rates = control.held_out, {}
+    whole = held_out.sums()
+    for name, cells in (grid.parts() | {TOTAL: table}).items():
+        rate, low, high = map(float, share(held_out.sums(table & cells), whole))
+        rates[name] = Rate(rate=rate, low=low, high=high)
+    return ControlSummary(
+        jets=control.jets,
+        held_out=held_out.jets,
+        effective_held_out=float(effective_count(whole)),
+        conditions=control.conditions,
+        ranges=grid.ranges(control),
+        rates=rates,
+        occupancy=None if occupancy is None else pack(occupancy, "<f4"),
+    )
 
 
 def finder_tables(contents: Contents) -> list[Table]:

@@ -8,14 +8,13 @@ import numpy as np
 from ..controls.counts import Control, check_size
 from ..controls.split import Sample, is_held_out
 from ..core.errors import InputError
-from ..core.statistics import TOTAL, Sums, effective_count, share
+from ..core.statistics import Sums
 from ..core.typing import Columns, Mask
-from ..methods.base import Grid
-from ..methods.extended.fit import fit_oddness
-from ..methods.paper.table import fit_pairs
 from ..recipes.model import Recipe
-from .file import QUANTILES, ControlSummary, Fit, Rate, pack
-from .finder import Finder, grid_of
+from ..recipes.targets import promises_of
+from ..variables import inputs_needed
+from .file import QUANTILES, Fit
+from .finder import Finder
 
 log = logging.getLogger(__name__)
 
@@ -33,20 +32,20 @@ def require_classes(recipe: Recipe, present: Collection[str]) -> None:
 def train(recipe: Recipe, samples: Mapping[str, Sample]) -> Finder:
     """Fit the BDTs on one half of each class's jets, and set the vetoes on the other."""
     require_classes(recipe, samples)
-    recipe = recipe.settled(samples, set.intersection(*(set(s.columns) for s in samples.values())))
+    measured = set.intersection(*(set(sample.columns) for sample in samples.values()))
+    recipe = recipe.settled(samples, inputs_needed(measured & set(recipe.variable_names)))
     if recipe.missing:
         log.warning("The input lacks what %s need; they are not used.", ", ".join(recipe.missing))
     whole, halves = {}, {}
     for name in recipe.classes:
         sample = samples[name]
-        columns = whole[name] = _rows(
-            sample.columns, ~sample.columns["seeded"] | recipe.jets.track_seeds
-        )
+        seeded = sample.columns.get("seeded", np.zeros(len(sample), bool))
+        columns = whole[name] = _rows(sample.columns, ~seeded | recipe.jets.track_seeds)
         held_out = is_held_out(columns["lot"])
         weights = columns["weight"][held_out]
         # Before the fit, so that a refusal is quick.
         sums = Sums(weights.sum(), np.square(weights).sum())
-        check_size(recipe, name, len(held_out), sums, capped=sample.seen > len(sample))
+        _check_size(recipe, name, len(held_out), sums, capped=sample.seen > len(sample))
         halves[name] = _rows(columns, ~held_out)
         if not halves[name]["weight"].any():
             raise InputError(f"The {name} control sample has no jet to fit on. Add events.")
@@ -54,9 +53,9 @@ def train(recipe: Recipe, samples: Mapping[str, Sample]) -> Finder:
     fit = Fit(
         jets={name: len(half["lot"]) for name, half in halves.items()},
         quantiles={name: _quantiles(half, recipe.variable_names) for name, half in halves.items()},
-        bdts=(fit_oddness if recipe.oddness else fit_pairs)(recipe, halves),
+        bdts=recipe.method.fit(recipe, halves),
     )
-    grid = grid_of(recipe, fit)
+    grid = recipe.method.grid(recipe, fit.bdts)
     return calibrate(recipe, fit, {name: grid.count(name, each) for name, each in whole.items()})
 
 
@@ -76,26 +75,13 @@ def calibrate(recipe: Recipe, fit: Fit, controls: Mapping[str, Control]) -> Find
     """Set the vetoes for BDTs that are already fitted."""
     require_classes(recipe, controls)
     for name in recipe.classes:
-        check_size(recipe, name, controls[name].jets, controls[name].held_out.sums())
-    grid = grid_of(recipe, fit)
-    table = grid.table(controls)
-    summaries = {name: _summarise(grid, controls[name], table) for name in recipe.classes}
-    p_values = np.array([grid.p_values(controls[name]) for name in recipe.classes])
-    return Finder.freeze(recipe, fit, summaries, table, p_values)
+        _check_size(recipe, name, controls[name].jets, controls[name].held_out.sums())
+    return Finder.freeze(recipe, fit, {name: controls[name] for name in recipe.classes})
 
 
-def _summarise(grid: Grid, control: Control, table: Mask) -> ControlSummary:
-    held_out, rates = control.held_out, {}
-    whole = held_out.sums()
-    for name, cells in (grid.parts() | {TOTAL: table}).items():
-        rate, low, high = map(float, share(held_out.sums(table & cells), whole))
-        rates[name] = Rate(rate=rate, low=low, high=high)
-    return ControlSummary(
-        jets=control.jets,
-        held_out=held_out.jets,
-        effective_held_out=float(effective_count(whole)),
-        conditions=control.conditions,
-        ranges=grid.ranges(control),
-        rates=rates,
-        occupancy=pack(control.ranking.weight, "<f4") if grid.recipe.bdts else None,
-    )
+def _check_size(
+    recipe: Recipe, name: str, jets: int, held_out: Sums, *, capped: bool = False
+) -> None:
+    targets = [promise.target for promise in promises_of(recipe) if promise.against == name]
+    rate, confidence = min(targets, default=0.5), recipe.method.table.confidence
+    check_size(name, rate, confidence, jets, held_out, capped=capped)

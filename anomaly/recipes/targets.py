@@ -20,7 +20,7 @@ def promises_of(recipe: Recipe) -> list[Promise]:
     jets = recipe.training.jets
     return [
         Promise(veto.against, jets, veto.segment, veto.target)
-        for veto in recipe.vetoes
+        for veto in recipe.method.segment_targets()
         if veto.against not in recipe.rates
     ] + [
         # The other jets in a photon's event are QCD, and evaluation never cuts on truth.

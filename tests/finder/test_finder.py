@@ -36,7 +36,9 @@ def test_score_follows_the_papers_definitions(finder, real_jets):
 
     segment = np.where(theta < 0.25, np.minimum(n_tracks, 3), 4 + np.minimum(n_tracks, 4))
     assert scores.segment.to_list() == [finder.recipe.segment_names[i] for i in segment]
-    bins = [np.minimum(ak.to_numpy(scores[pair.name]) // 0.04, 24) for pair in finder.recipe.bdts]
+    bins = [
+        np.minimum(ak.to_numpy(scores[pair.name]) // 0.04, 24) for pair in finder.recipe.method.bdts
+    ]
     looked_up = finder.table[(ak.to_numpy(segment), *np.array(bins, int))]
     assert np.mean(looked_up == scores.anomalous) > 0.9995
     assert 0.05 < looked_up.mean() < 0.5

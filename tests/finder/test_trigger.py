@@ -38,7 +38,9 @@ def test_xgboost_and_correctionlib_alone_give_the_decision(name, real_jets, tmp_
     scores = Finder.load(name).score(real_jets)
     processors.export(name, tmp_path)
     manifest = json.loads((tmp_path / "manifest.json").read_text())
-    values = {key: scores[key].to_numpy() for key in scores.fields if key != "segment"}
+    values = {
+        key: scores[key].to_numpy() for key in scores.fields if key not in ("segment", "kind")
+    }
     for margin, bdt in manifest["bdts"].items():
         inputs = xgboost.DMatrix(np.column_stack([values[key] for key in bdt["inputs"]]))
         values[margin] = xgboost.Booster(model_file=tmp_path / bdt["file"]).predict(inputs)

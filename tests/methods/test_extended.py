@@ -36,7 +36,7 @@ def test_the_ready_finder_beats_the_papers_and_holds_its_rates(tmp_path):
 @pytest.mark.parametrize("name", ["paper", "extended"])
 def test_the_ready_finders_follow_their_recipes(name):
     ready, recipe = Finder.load(name).recipe, Recipe.load(name)
-    fixed = {"segments", "bdts", "vetoes", "rates", "variables", "training", "boosting", "table"}
+    fixed = {"rates", "variables", "training", "boosting"}
     assert ready.model_dump(include=fixed) == recipe.model_dump(include=fixed)
 
 

@@ -42,7 +42,9 @@ def true_rates(recipe, jets, *, signed=False, in_sample=False):
         ranking = draw(random, jets, signed)
         held_out = ranking if in_sample else draw(random, jets, signed)
         control = Control({"ranking": ranking, "held_out": held_out}, {})
-        table = set_vetoes(recipe, {"qcd": control, "tau": control})
+        table = set_vetoes(
+            recipe.method, recipe.segment_names, {"qcd": control, "tau": control}, recipe.rates
+        )
         rates.append((true_shares() * table).sum(axis=(1, 2)))
     return np.array(rates)
 
@@ -79,6 +81,6 @@ def test_a_segment_that_holds_less_than_its_target_has_no_veto():
 
 
 def test_size_is_judged_by_the_effective_count():
-    check_size(RECIPE, "qcd", 400, Sums(200, 200))
+    check_size("qcd", TARGET, 0.9, 400, Sums(200, 200))
     with pytest.raises(InputError, match=r"qcd control sample is too small.*needs about [\d,]+"):
-        check_size(RECIPE, "qcd", 400, Sums(199 + 50, 199 + 50**2))
+        check_size("qcd", TARGET, 0.9, 400, Sums(199 + 50, 199 + 50**2))

@@ -10,7 +10,7 @@ from anomaly import InputError, Recipe
         ("[boostin]\ntrees = 3", "Did you mean 'boosting'"),
         ("[table]\nbins = 1", "table.bins: .* not 1"),
         ("[table]\nbins = 500", "the limit is"),
-        ("[rates]\nqcd = 5", "rates.qcd: a rate is a share above 0 and at most 1"),
+        ("[rates]\nqcd = 5", "rates.qcd: a rate is a fraction above 0 and at most 1"),
         ("[rates]\nqcd = nan", "rates.qcd"),
         ("[rates]\nqdc = 0.1", "Did you mean 'qcd'"),
         ("[jets\n", "not valid TOML"),
@@ -30,5 +30,5 @@ def test_a_config_as_windows_saves_it(tmp_path):
     (tmp_path / "a.toml").write_bytes(b"\xef\xbb\xbf[rates]\r\nQCD = 0.01\r\n[table]\r\nbins = 9")
     recipe = Recipe.load("paper", config=tmp_path / "a.toml", rates={"Tau": 0.1})
     assert recipe.rates == {"qcd": 0.01, "tau": 0.1}
-    assert (recipe.table.bins, recipe.table.smoothing) == (9, 0.7)
+    assert (recipe.method.table.bins, recipe.method.table.smoothing) == (9, 0.7)
     assert Recipe.load("paper", config=tmp_path / "a.toml", rates={"QCD": 0.2}).rates["qcd"] == 0.2

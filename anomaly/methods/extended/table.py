@@ -1,7 +1,9 @@
 """The extended recipe's table: nearest class, pT, |eta|, pile-up, and oddness."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +11,11 @@ from ...bdt.trees import BDT
 from ...controls.counts import Control, Tally, tail_shares
 from ...controls.split import is_held_out
 from ...core.typing import Columns, Floats, Indices, Mask
-from ...recipes.model import Recipe
 from ...variables import Variable
-from ..base import Grid, Location, Ranges, response_bins
+from ..base import Grid, Location, Ranges, TableSettings, response_bins
+from ..corrections import FAR, binning, formula, transform
+from ..settings import SharedSettings
+from .settings import Oddness
 from .thresholds import covered, flat_thresholds, onto
 
 #: A response is a log-likelihood ratio, scaled from this range to 0..1.
@@ -29,20 +33,22 @@ def _scaled(ratio: Floats) -> Floats:
 class OddnessGrid(Grid):
     """Oddness is the log of the odd class's likelihood over a mixture of the standard ones'."""
 
-    def __init__(self, recipe: Recipe, bdts: Sequence[BDT]) -> None:
-        super().__init__(recipe, bdts)
-        assert recipe.oddness
-        variables, classes = recipe.oddness.variables, recipe.classes
+    def __init__(
+        self, settings: Oddness, table: TableSettings, shared: SharedSettings, bdts: Sequence[BDT]
+    ) -> None:
+        super().__init__(shared, bdts)
+        self.confidence = table.confidence
+        variables, classes = settings.variables, shared.classes
         if [bdt.variables for bdt in bdts] != [variables] * (len(classes) + 1):
             raise ValueError("the BDTs are not those of the recipe.")
-        self.priors = np.array([recipe.oddness.priors[name] for name in classes])
+        self.priors = np.array([settings.priors[name] for name in classes])
         self.edges = {
-            "jet_pt": np.multiply(_PT_EDGES, recipe.jets.min_pt),
-            "abs_eta": np.linspace(0, recipe.jets.max_eta, _ETA_BINS, endpoint=False),
+            "jet_pt": np.multiply(_PT_EDGES, shared.jets.min_pt),
+            "abs_eta": np.linspace(0, shared.jets.max_eta, _ETA_BINS, endpoint=False),
         }
-        if "pileup" in recipe.variable_names:
+        if "pileup" in variables:
             self.edges["pileup"] = np.array(_RHO_EDGES, float)
-        self.rank_count = recipe.table.bins
+        self.rank_count = table.bins
         self.shape = (len(classes), *map(len, self.edges.values()), self.rank_count)
         names = ["oddness", *(f"odd_vs_{name}" for name in classes)]
         self.responses = [Variable(name, name.replace("_", " "), 0, 1, 40) for name in names]
@@ -57,15 +63,38 @@ class OddnessGrid(Grid):
         oddness, *each = _scaled(odd - np.vstack([mixture, standard]))
         for name, edges in self.edges.items():
             cell = cell * len(edges) + np.searchsorted(edges[1:], values[name], side="right")
+        segment = self.segmentation(values)
         return Location(
-            self.segmentation(values),
+            segment,
+            segment,
             dict(zip((axis.name for axis in self.responses), (oddness, *each), strict=True)),
             cell * self.rank_count + response_bins(oddness, self.rank_count),
             {
                 c: response_bins(r, self.rank_count)
-                for c, r in zip(self.recipe.classes, each, strict=True)
+                for c, r in zip(self.shared.classes, each, strict=True)
             },
         )
+
+    def oddness(self, location: Location, table: Mask, p_values: Floats) -> Floats:
+        """Return the response of that name."""
+        return location.responses["oddness"]
+
+    def exported(self, table: Mask) -> tuple[list[str], list[str], dict[str, Any]]:
+        """Overwrite the last margin with the oddness, and the first with the nearest class."""
+        names = [f"margin_{name}" for name in [*self.shared.classes, "odd"]]
+        terms = [f"(x[{i}]+({float(np.log(prior))!r}))" for i, prior in enumerate(self.priors)]
+        largest = functools.reduce(lambda a, b: f"max({a},{b})", terms)
+        mixture = "+".join(f"exp({term})" for term in terms)
+        nearest = "+".join(f"{index}*({term}=={largest})" for index, term in enumerate(terms))
+        edges: dict[str, Any] = {
+            names[0]: np.arange(len(terms) + 1),
+            **{name: [*each, FAR] for name, each in self.edges.items()},
+            names[-1]: np.linspace(LOW, HIGH, self.rank_count + 1),
+        }
+        node = binning(edges, table.astype(float).ravel().tolist())
+        node = transform(names[0], formula(nearest, names), node)
+        node = transform(names[-1], formula(f"x[{len(terms)}]-log({mixture})", names), node)
+        return list(self.edges), names, node
 
     def count(self, name: str, columns: Columns) -> Control:
         """Histogram control jets; the held-out ones also by ``own`` response, and the ``others``.
@@ -82,14 +111,14 @@ class OddnessGrid(Grid):
         control = Control.count(location.cell, columns, self.shape)
         return replace(control, tallies=control.tallies | more)
 
-    def table(self, controls: Mapping[str, Control]) -> Mask:
+    def table(self, controls: Mapping[str, Control], rates: Mapping[str, float]) -> Mask:
         """Open the bins of oddness from a threshold that keeps each class's rate flat."""
-        rates, classes = self.recipe.total_rates, self.recipe.classes
+        classes = self.shared.classes
         first_open = flat_thresholds(
             [controls[name] for name in classes],
             [rates[name] for name in classes],
             self.priors,
-            self.recipe.table.confidence,
+            self.confidence,
             np.linspace(LOW, HIGH, self.rank_count + 1),
         )
         return np.arange(self.rank_count) >= first_open[..., None]

@@ -3,50 +3,41 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
-from ...bdt.evaluator import Ensemble
 from ...bdt.trees import BDT
-from ...bdt.xgboost import boost
 from ...controls.counts import Control, tail_shares
 from ...core.typing import Columns, Floats, Mask
-from ...recipes.model import Pair, Recipe
 from ...variables import Variable
 from ..base import Grid, Location, response_bins
+from ..corrections import FAR, binning
+from ..settings import SharedSettings
+from .settings import PaperSettings
 from .vetoes import set_vetoes, smoothed_shares
 
-
-def fit_pairs(recipe: Recipe, halves: Mapping[str, Columns]) -> list[BDT]:
-    """Fit the BDTs of Table 3, side by side."""
-
-    def fit(pair: Pair) -> BDT:
-        classes = halves[pair.background], halves[pair.signal]
-        (bdt,) = boost(classes, [1, 1], pair.variables, recipe.boosting, threads=1)
-        ensemble = Ensemble([bdt])
-        margin = np.hstack([ensemble.margins(each) for each in classes])
-        low, high = float(margin.min()), float(margin.max())
-        return bdt.model_copy(update={"low": low, "high": high if high > low else low + 1})
-
-    with ThreadPoolExecutor() as pool:
-        return list(pool.map(fit, recipe.bdts))
+# Far below the step between two p-values in half precision.
+_TIE_BREAK = 1e-9
 
 
 class PairGrid(Grid):
     """The table is indexed by segment, then by the binned response of each BDT."""
 
-    def __init__(self, recipe: Recipe, bdts: Sequence[BDT]) -> None:
-        super().__init__(recipe, bdts)
-        if [bdt.variables for bdt in bdts] != [pair.variables for pair in recipe.bdts]:
+    def __init__(
+        self, settings: PaperSettings, shared: SharedSettings, bdts: Sequence[BDT]
+    ) -> None:
+        super().__init__(shared, bdts)
+        self.settings = settings
+        if [bdt.variables for bdt in bdts] != [pair.variables for pair in settings.bdts]:
             raise ValueError("the BDTs are not those of the recipe.")
-        self.shape = (len(recipe.segments), *[recipe.table.bins] * len(bdts))
+        self.shape = (len(shared.segments), *[settings.table.bins] * len(bdts))
         self.rank_count = math.prod(self.shape)
         self.responses = [
             Variable(
                 pair.name, f"Response, {pair.signal} vs {pair.background}", 0, 1, self.shape[1]
             )
-            for pair in recipe.bdts
+            for pair in settings.bdts
         ]
         self._lows = np.array([[bdt.low] for bdt in bdts])
         self._spans = np.array([[bdt.high - bdt.low] for bdt in bdts])
@@ -60,22 +51,46 @@ class PairGrid(Grid):
         scaled = np.minimum(np.maximum(scaled, 0.0), 1.0)
         cell = np.ravel_multi_index((segment, *response_bins(scaled, self.shape[1])), self.shape)
         responses = {axis.name: each for axis, each in zip(self.responses, scaled, strict=True)}
-        return Location(segment, responses, cell, dict.fromkeys(self.recipe.classes, cell))
+        return Location(segment, segment, responses, cell, dict.fromkeys(self.shared.classes, cell))
+
+    def oddness(self, location: Location, table: Mask, p_values: Floats) -> Floats:
+        """Rank jets by their decision, then by their largest p-value, then by their responses."""
+        largest = p_values[:, location.cell].max(axis=0).astype(np.float64)
+        extremity = np.mean([np.abs(2 * each - 1) for each in location.responses.values()], axis=0)
+        within_decision = (1 - largest + _TIE_BREAK * extremity) / (1 + _TIE_BREAK)
+        return np.asarray((table.ravel()[location.cell] + within_decision) / 2)
+
+    def occupancy(self, control: Control) -> Floats:
+        """Return the weight of a class's training jets in each cell."""
+        return control.ranking.weight
+
+    def exported(self, table: Mask) -> tuple[list[str], list[str], dict[str, Any]]:
+        """Bin the segments' variables, and in each box the margins."""
+        margins = {
+            f"margin_{pair.name}": np.linspace(bdt.low, bdt.high, self.settings.table.bins + 1)
+            for pair, bdt in zip(self.settings.bdts, self.bdts, strict=True)
+        }
+        tables = [
+            binning(margins, table[segment].astype(float).ravel().tolist())
+            for segment in self.segmentation.boxes
+        ]
+        boxes = {name: [*edges, FAR] for name, edges in self.segmentation.edges.items()}
+        return list(boxes), list(margins), binning(boxes, tables) if boxes else tables[0]
 
     def count(self, name: str, columns: Columns) -> Control:
         """Histogram control jets."""
         return Control.count(self.locate(columns).cell, columns, self.shape)
 
-    def table(self, controls: Mapping[str, Control]) -> Mask:
+    def table(self, controls: Mapping[str, Control], rates: Mapping[str, float]) -> Mask:
         """Set the vetoes of Table 4."""
-        return set_vetoes(self.recipe, controls)
+        return set_vetoes(self.settings, self.shared.segment_names, controls, rates)
 
     def p_values(self, control: Control) -> Floats:
         """Return, for each cell, the share of a class in cells that it fills no more."""
-        density = smoothed_shares(control.ranking, self.recipe.table.smoothing).ravel()
+        density = smoothed_shares(control.ranking, self.settings.table.smoothing).ravel()
         return tail_shares(control.held_out, np.argsort(density, kind="stable"))
 
     def parts(self) -> dict[str, Mask]:
         """Return the cells of each segment."""
         segment = np.arange(self.shape[0]).reshape(-1, *[1] * len(self.bdts))
-        return {name: segment == index for index, name in enumerate(self.recipe.segment_names)}
+        return {name: segment == index for index, name in enumerate(self.shared.segment_names)}

@@ -13,7 +13,7 @@ import numpy as np
 from ...controls.counts import Control, Tally
 from ...core.statistics import Sums, upper_limit
 from ...core.typing import Floats, Indices, Mask
-from ...recipes.model import Recipe
+from .settings import PaperSettings
 
 # A faint, wide Gaussian orders the cells that the narrow one does not reach.
 _WIDE_SIGMA, _WIDE_SHARE = 0.12, 1e-3
@@ -60,25 +60,30 @@ def _vetoed(order: Indices, held_out: Tally, rate: float, confidence: float) -> 
     return order[bisect.bisect_right(range(len(order)), rate, key=limit) :]
 
 
-def set_vetoes(recipe: Recipe, controls: Mapping[str, Control]) -> Mask:
+def set_vetoes(
+    settings: PaperSettings,
+    segments: list[str],
+    controls: Mapping[str, Control],
+    rates: Mapping[str, float],
+) -> Mask:
     """Return the table: true in the cells where a jet is anomalous."""
-    table = np.ones(controls[recipe.classes[0]].ranking.weight.shape, bool)
-    smoothing, confidence = recipe.table.smoothing, recipe.table.confidence
+    table = np.ones(next(iter(controls.values())).ranking.weight.shape, bool)
+    smoothing, confidence = settings.table.smoothing, settings.table.confidence
 
     # Classes with a total rate go last, tightest first, to spend it on what is still open.
-    for name in sorted(recipe.classes, key=lambda name: recipe.rates.get(name, 0)):
+    for name in sorted(controls, key=lambda name: rates.get(name, 0)):
         shares = smoothed_shares(controls[name].ranking, smoothing)
         held_out = controls[name].held_out
         targets = {
-            recipe.segment_names.index(veto.segment): veto.target
-            for veto in recipe.vetoes
+            segments.index(veto.segment): veto.target
+            for veto in settings.vetoes
             if veto.against == name
         }
-        if name in recipe.rates:
+        if name in rates:
             usual = max(targets.values(), default=1.0)
             paces = dict.fromkeys(range(len(shares)), usual) | targets
             order = _order(shares * table.reshape(shares.shape), paces)
-            promises = [(order[table.ravel()[order]], recipe.rates[name])]
+            promises = [(order[table.ravel()[order]], rates[name])]
         else:
             promises = [(_order(shares, {key: 1}), rate) for key, rate in targets.items()]
         for order, rate in promises:

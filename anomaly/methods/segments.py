@@ -1,31 +1,45 @@
-"""Segments (section 4.1): boxes in the variables that share out all jets."""
+"""Segments (section 4.1): boxes in the variables that together hold every jet once."""
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
+from ..bdt.trees import VariableName
 from ..core.schema import Model
 from ..core.typing import Floats, Indices
-from ..variables import VARIABLES, known_variable
+from ..variables import VARIABLES
 
 _MAX_BOXES = 100_000
-
-VariableName = Annotated[str, AfterValidator(known_variable)]
 
 
 class Segment(Model):
     """The jets with every variable ``at_least`` one bound and ``below`` another.
 
-    A segment that ``overrides`` takes its jets from the others.
+    A segment that ``overrides`` takes its jets from the others. Its ``meaning`` says in
+    plain words what kind of jet it holds.
     """
 
     name: str = Field(pattern=r"^\w[\w+.-]*$")
     at_least: dict[VariableName, float] = {}
     below: dict[VariableName, float] = {}
     overrides: bool = False
+    meaning: str = ""
+
+    @property
+    def description(self) -> str:
+        """The bounds, as in ``theta_j below 0.25, n_tracks from 1 to below 2``."""
+        bounds = []
+        for name in dict.fromkeys([*self.at_least, *self.below]):
+            low, high = self.at_least.get(name), self.below.get(name)
+            if low is None:
+                bounds.append(f"{name} below {high:g}")
+            elif high is None:
+                bounds.append(f"{name} at least {low:g}")
+            else:
+                bounds.append(f"{name} from {low:g} to below {high:g}")
+        return self.meaning or ", ".join(bounds) or "every jet"
 
     def holds(self, point: Mapping[str, float]) -> bool:
         """Tell whether a jet with these values lies in the segment."""
