@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.typing import Floats, Mask
-from ..kernels.forest import EVERY_BYTE, MAX_CUTS, TWIG_LEAVES, sum_trees
+from ..kernels.forest import Forests, sum_trees
 from .trees import BDT
 
 # Jets whose columns stay in the cache.
@@ -21,44 +20,33 @@ def _deciding(bdt: BDT) -> Mask:
 
 
 class Ensemble:
-    """BDTs of one shape. They share a variable's column while its cuts fit in a byte."""
+    """BDTs of one shape. A cut that several nodes make is tested once."""
 
     def __init__(self, bdts: Sequence[BDT]) -> None:
-        self._names: list[str] = []
-        self._cuts: list[NDArray[np.float32]] = []
         if len({bdt.cuts.shape for bdt in bdts}) != 1:
             raise ValueError("the BDTs differ in size.")
-        cuts = np.vstack([bdt.cuts for bdt in bdts])
-        columns = np.full(cuts.shape, -1)
-        for bdt, own_columns in zip(bdts, np.split(columns, len(bdts)), strict=True):
-            deciding = _deciding(bdt)
-            for feature, name in enumerate(bdt.variables):
-                nodes = deciding & (bdt.features == feature)
-                own_columns[nodes] = self._column(name, np.unique(bdt.cuts[nodes]))
-        ranks = np.zeros(cuts.shape, np.uint32)
-        for column, sorted_cuts in enumerate(self._cuts):
-            nodes = columns == column
-            ranks[nodes] = np.searchsorted(sorted_cuts, cuts[nodes])
-        self._arrays = (
-            np.cumsum([0, *map(len, self._cuts)]),
-            np.concatenate(self._cuts),
-            columns.clip(0).astype(np.uint32),
-            ranks * np.uint32(EVERY_BYTE),
-            np.vstack([bdt.leaves for bdt in bdts]),
-            tuple(range(0, cuts.shape[-1], TWIG_LEAVES)),
-            len(bdts),
+        names = list(dict.fromkeys(name for bdt in bdts for name in bdt.variables))
+        variables = np.vstack(
+            [np.array([names.index(name) for name in bdt.variables])[bdt.features] for bdt in bdts]
         )
-
-    def _column(self, name: str, cuts: NDArray[np.float32]) -> int:
-        if len(cuts) > MAX_CUTS:
-            raise ValueError(f"a BDT has over {MAX_CUTS} cuts on {name}.")
-        for column, known in enumerate(self._names):
-            if known == name and len(joined := np.union1d(self._cuts[column], cuts)) <= MAX_CUTS:
-                self._cuts[column] = joined
-                return column
-        self._names.append(name)
-        self._cuts.append(cuts)
-        return len(self._names) - 1
+        cuts = np.vstack([bdt.cuts for bdt in bdts])
+        deciding = np.vstack([_deciding(bdt) for bdt in bdts])
+        # The dummies all take the first root's test.
+        deciding[0, 0] = True
+        keys = variables[deciding].astype(np.int64) << 32 | cuts[deciding].view(np.uint32)
+        _, distinct, places = np.unique(keys, return_index=True, return_inverse=True)
+        tests = np.full(cuts.shape, places[0], np.uint32)
+        tests[deciding] = places
+        used, cut_counts = np.unique(variables[deciding][distinct], return_counts=True)
+        self._names = [names[variable] for variable in used]
+        self._forests = Forests(
+            cut_bounds=np.cumsum([0, *cut_counts]),
+            cuts=cuts[deciding][distinct],
+            tests=tests,
+            leaves=np.vstack([bdt.leaves for bdt in bdts]),
+            levels=tuple(range(cuts.shape[1].bit_length())),
+            forests=len(bdts),
+        )
 
     def margins(self, values: Mapping[str, Floats]) -> Floats:
         """Return the sum of each BDT's trees, as ``(BDTs, jets)``."""
@@ -69,4 +57,4 @@ class Ensemble:
         return np.hstack([self._margins([each[block] for each in columns]) for block in blocks])
 
     def _margins(self, columns: list[Floats]) -> Floats:
-        return sum_trees(np.array(columns, np.float32), *self._arrays)
+        return sum_trees(np.array(columns, np.float32), self._forests)

@@ -1,148 +1,135 @@
-"""Boosted trees, evaluated for 64 jets at once and without a branch.
+"""Boosted trees, evaluated for 512 jets at once and without a branch.
 
 Trees are complete and stored as heaps: the children of node ``n`` are ``2n + 1``, for
-values below the cut, and ``2n + 2``. Every node is tested, and the tests pick among
-the leaves from the bottom up. For shallow trees that is far cheaper than walking.
+values below the cut, and ``2n + 2``.
 
-A value matters only through the number of cuts that it reaches. That *bin* fits in a
-byte, as does a leaf's number, so each lane of 32 bits holds four jets.
+Each distinct cut is tested once. Its *outcomes* take one bit a jet: 32 *groups* of 16 jets
+fill the 32 bits of 16 lanes. A few bitwise operations a node then give every jet's way
+through a tree, and those bits, gathered into a byte, are its leaf's number.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.typing import Floats, Indices
-from .jit import inline, kernel
-from .simd import (
-    LANES,
-    Lanes,
-    Table,
-    byte,
-    bytewise_choice,
-    full,
-    load,
-    look_up,
-    new_table,
-    store,
-    where,
-)
+from .jit import by_types, inline, kernel
+from .simd import LANES, Lanes, Table, full, load, new_table, rotate_right, store, where
+from .simd_lookup import look_up
 
-MIN_DEPTH, MAX_DEPTH, MAX_CUTS = 3, 8, 255
-TWIG_LEAVES = 2**MIN_DEPTH
-EVERY_BYTE = 0x01010101
-_BYTES = 4
+MIN_DEPTH, MAX_DEPTH = 3, 8
+# Group ``_BYTES * place + byte`` has the bit ``place`` of a lane's ``byte``.
+_BYTES, _PLACES = 4, 8
+_GROUPS = _BYTES * _PLACES
+_JETS_AT_ONCE = _GROUPS * LANES
+_LOW_BIT_OF_EACH_BYTE = 0x01010101
+
+Singles: TypeAlias = NDArray[np.float32]
+#: For each level from the root on, the jets that go to the second child.
+Path: TypeAlias = tuple[Lanes, ...]
+#: As long as the trees are deep: a tuple's length, unlike a number, is known when compiling.
+_Levels: TypeAlias = tuple[int, ...]
 
 
-class _Trees(NamedTuple):
-    inputs: NDArray[np.uint32]
-    last_below: NDArray[np.uint32]
-    leaves: NDArray[np.float32]
-    twigs: tuple[int, ...]
+class Forests(NamedTuple):
+    """Equal forests, one after another.
+
+    Column ``i`` has the ``cuts[cut_bounds[i] : cut_bounds[i + 1]]``, and ``tests`` gives each
+    tree's nodes' places in ``cuts``.
+    """
+
+    cut_bounds: Indices
+    cuts: Singles
+    tests: NDArray[np.uint32]
+    leaves: Singles
+    levels: _Levels
+    forests: int
 
 
-@inline
-def _pick(trees: _Trees, tree: int, node: int, bins: Table, below: Lanes, above: Lanes) -> Lanes:
-    at = np.uint64(tree), np.uint64(node)
-    return bytewise_choice(load(bins, trees.inputs[at]), trees.last_below[at], below, above)
+@by_types
+def _turns(outcomes: Table, tests: Table, node: int, path: Path) -> Callable[..., Lanes]:
+    """Return the outcomes at the nodes that jets reach from ``node`` along their ``path``."""
+
+    def at_node(outcomes: Table, tests: Table, node: int, path: Path) -> Lanes:
+        return load(outcomes, tests[np.uint64(node)])
+
+    def below_node(outcomes: Table, tests: Table, node: int, path: Path) -> Lanes:
+        first = _turns(outcomes, tests, 2 * node + 1, path[1:])
+        second = _turns(outcomes, tests, 2 * node + 2, path[1:])
+        return first ^ (path[0] & (first ^ second))
+
+    return below_node if len(path) else at_node
 
 
-@inline
-def _last_level(trees: _Trees, tree: int, node: int, bins: Table, leaf: int) -> Lanes:
-    below, above = np.uint32(leaf * EVERY_BYTE), np.uint32((leaf + 1) * EVERY_BYTE)
-    return _pick(trees, tree, node, bins, full(below), full(above))
+@by_types
+def _descend(outcomes: Table, tests: Table, path: Path, levels: _Levels) -> Callable[..., Path]:
+    """Extend the jets' ``path`` by some more ``levels``."""
 
+    def at_leaves(outcomes: Table, tests: Table, path: Path, levels: _Levels) -> Path:
+        return path
 
-@inline
-def _last_two_levels(trees: _Trees, tree: int, node: int, bins: Table, leaf: int) -> Lanes:
-    below = _last_level(trees, tree, 2 * node + 1, bins, leaf)
-    above = _last_level(trees, tree, 2 * node + 2, bins, leaf + 2)
-    return _pick(trees, tree, node, bins, below, above)
+    def further(outcomes: Table, tests: Table, path: Path, levels: _Levels) -> Path:
+        turns = _turns(outcomes, tests, np.int64(0), path)
+        return _descend(outcomes, tests, (*path, turns), levels[1:])
 
-
-@inline
-def _twig(trees: _Trees, tree: int, node: int, bins: Table) -> Lanes:
-    """Pick one of the eight leaves under ``node``, spelt out so as to stay in registers."""
-    below = _last_two_levels(trees, tree, 2 * node + 1, bins, 0)
-    above = _last_two_levels(trees, tree, 2 * node + 2, bins, 4)
-    return _pick(trees, tree, node, bins, below, above)
-
-
-@inline
-def _leaf_numbers(trees: _Trees, tree: int, bins: Table, picked: Table) -> Lanes:
-    twigs = len(trees.twigs)
-    for twig in range(twigs):
-        node = twigs - 1 + twig
-        store(picked, node, _twig(trees, tree, node, bins) + twig * TWIG_LEAVES * EVERY_BYTE)
-    for node in range(twigs - 2, -1, -1):
-        below, above = load(picked, 2 * node + 1), load(picked, 2 * node + 2)
-        store(picked, node, _pick(trees, tree, node, bins, below, above))
-    return load(picked, 0)
+    return further if len(levels) else at_leaves
 
 
 @inline
-def _leaf_values(trees: _Trees, tree: int, numbers: Lanes) -> Lanes:
-    leaves = trees.leaves[np.uint64(tree)]
-    values = look_up(leaves, 0, numbers)
-    for twig in range(1, len(trees.twigs)):
-        first = twig * TWIG_LEAVES
-        values = where(numbers < first, values, look_up(leaves, first, numbers))
-    return values
+def _test_cuts(values: Table, places: int, cuts: Singles, outcomes: Table) -> None:
+    """Set the bit of each jet whose value is not below a cut."""
+    for place in range(places):
+        group, bit = _BYTES * place, 1 << place
+        a, b = load(values, group), load(values, group + 1)
+        c, d = load(values, group + 2), load(values, group + 3)
+        for row in range(len(cuts)):
+            cut, bits = cuts[row], load(outcomes, row) if place else full(np.uint32(0))
+            bits = where(a < cut, bits, bits | bit)
+            bits = where(b < cut, bits, bits | bit << 8)
+            bits = where(c < cut, bits, bits | bit << 16)
+            store(outcomes, row, where(d < cut, bits, bits | bit << 24))
 
 
 @inline
-def _bin(values: NDArray[np.float32], cuts: NDArray[np.float32], room: Table) -> Lanes:
-    """Count the cuts that each of up to 64 values reaches."""
-    bins = full(np.uint32(0))
-    for first in range(0, len(values), LANES):
-        for lane in range(min(LANES, len(values) - first)):
-            room[0, lane] = values[np.uint64(first + lane)]
-        lanes, one = load(room, 0), 1 << 8 * (first // LANES)
-        for cut in cuts:
-            bins += where(lanes < cut, full(np.uint32(0)), one)
-    return bins
+def _add_leaves(path: Path, leaves: Singles, places: int, sums: Table) -> None:
+    """Add each jet's leaf to its sum."""
+    # A constant range, so that the loop is unrolled and its masks are constants.
+    for place in range(_PLACES):
+        if place == places:
+            break
+        numbers = full(np.uint32(0))
+        for level in range(len(path)):
+            digit = len(path) - 1 - level
+            bits = rotate_right(full(np.uint32(_LOW_BIT_OF_EACH_BYTE)), -(digit + place))
+            numbers = numbers | (rotate_right(path[level], -digit) & bits)
+        for byte in range(_BYTES):
+            group, leaf = _BYTES * place + byte, rotate_right(numbers, place + 8 * byte)
+            store(sums, group, load(sums, group) + look_up(leaves, leaf, path))
 
 
 @kernel
-def sum_trees(
-    columns: NDArray[np.float32],
-    cut_bounds: Indices,
-    cuts: NDArray[np.float32],
-    inputs: NDArray[np.uint32],
-    last_below: NDArray[np.uint32],
-    leaves: NDArray[np.float32],
-    twigs: tuple[int, ...],
-    forests: int,
-) -> Floats:
-    """Sum equal forests for each jet, in single precision and in order, as xgboost does.
-
-    Column ``i`` has the sorted ``cuts[cut_bounds[i] : cut_bounds[i + 1]]``. By tree and node,
-    ``inputs`` gives the column, and ``last_below``, in every byte, the last bin below the cut.
-    A tuple's length is known when compiling, so a tree's ``twigs`` are counted by one.
-    """
-    trees, size = _Trees(inputs, last_below, leaves, twigs), len(leaves) // forests
-    out, room = np.empty((forests, columns.shape[1])), new_table(_BYTES, np.float32)
-    bins, picked = new_table(len(columns), np.uint32), new_table(inputs.shape[1], np.uint32)
-    room[:] = 0
-    for first in range(0, out.shape[1], _BYTES * LANES):
-        stop = min(first + _BYTES * LANES, out.shape[1])
-        # Were the 3 spelt out, LLVM would fetch the top bytes one by one.
-        last_byte = (stop - first - 1) // LANES
+def sum_trees(columns: Singles, model: Forests) -> Floats:
+    """Sum each forest for each jet, in single precision and in order, as xgboost does."""
+    jets, size = columns.shape[1], len(model.leaves) // model.forests
+    out, outcomes = np.empty((model.forests, jets)), new_table(len(model.cuts), np.uint32)
+    values, sums = new_table(_GROUPS, np.float32), new_table(_GROUPS, np.float32)
+    values[:] = 0
+    flat_values, flat_sums = values.reshape(-1), sums.reshape(-1)
+    for first in range(0, jets, _JETS_AT_ONCE):
+        count = min(_JETS_AT_ONCE, jets - first)
+        places = -(-count // (_BYTES * LANES))
         for column in range(len(columns)):
-            own_cuts = cuts[cut_bounds[column] : cut_bounds[column + 1]]
-            store(bins, column, _bin(columns[column, first:stop], own_cuts, room))
-        for forest in range(forests):
-            a = b = c = d = full(np.float32(0))
+            for jet in range(count):
+                flat_values[jet] = columns[column, np.uint64(first + jet)]
+            start, stop = model.cut_bounds[column], model.cut_bounds[column + 1]
+            _test_cuts(values, places, model.cuts[start:stop], outcomes[start:stop])
+        for forest in range(model.forests):
+            flat_sums[:] = 0
             for tree in range(forest * size, (forest + 1) * size):
-                numbers = _leaf_numbers(trees, tree, bins, picked)
-                a += _leaf_values(trees, tree, byte(numbers, 0))
-                if last_byte:
-                    b += _leaf_values(trees, tree, byte(numbers, 1))
-                    c += _leaf_values(trees, tree, byte(numbers, 2))
-                    d += _leaf_values(trees, tree, byte(numbers, last_byte))
-            for row, total in enumerate((a, b, c, d)):
-                store(room, row, total)
-            for jet in range(stop - first):
-                out[forest, first + jet] = room[jet // LANES, jet % LANES]
+                path = _descend(outcomes, model.tests[tree], (), model.levels)
+                _add_leaves(path, model.leaves[tree], places, sums)
+            for jet in range(count):
+                out[forest, np.uint64(first + jet)] = flat_sums[jet]
     return out

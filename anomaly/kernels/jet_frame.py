@@ -1,118 +1,97 @@
-"""One jet's particles as points around its axis, each with its share ``z`` of the jet's pT.
+"""A batch of jets' particles as points around their axes, with fractions ``z`` of the pT.
 
-A blank point follows the last one. Its index stands for "none", and its z is 0.
+Tables have a row for each particle and a lane for each jet. Row 0 is blank, and stands for
+"none". Smaller jets are padded with blank rows, whose z of 0 keeps them out of every sum.
 """
 
-import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
-from ..core.typing import Floats, Indices
 from .jit import inline
+from .simd import Lanes, Table, full, load, maximum, sqrt, where
 
-MIN_TRACK_PT = 1.0
-#: Squared radii of a prong. The calorimeter's is a tower of 0.087 with its neighbours.
-CALO_PRONG, TRACK_PRONG = 0.13**2, 0.08**2
+NONE = 0.0
 
-
-class Lists(NamedTuple):
-    """Each jet's constituents or tracks."""
-
-    starts: Indices
-    counts: Indices
-    pt: Floats
-    eta: Floats
-    phi: Floats
+Place: TypeAlias = tuple[Lanes, Lanes]
 
 
 class Points(NamedTuple):
-    """Room for one jet's particles."""
+    """The rows ``start`` to ``stop`` of three tables, and the radius of a prong of them."""
 
-    z: Floats
-    x: Floats
-    y: Floats
-
-
-@inline
-def offset(lists: Lists, index: int, eta: float, phi: float) -> tuple[float, float]:
-    """Return a particle's place around an axis."""
-    dphi = lists.phi[index] - phi
-    return lists.eta[index] - eta, dphi - math.tau * np.rint(dphi * (1 / math.tau))
+    z: Table
+    x: Table
+    y: Table
+    start: int
+    stop: int
+    prong_radius: float
 
 
-@inline
-def load_tracks(
-    lists: Lists,
-    jet: int,
-    axis: tuple[float, float, float],
-    radius: float,
-    into: Points,
-    at: Indices,
-) -> int:
-    """Copy the tracks in a jet's cone, note ``at`` where they came from, and count them."""
-    pt, eta, phi = axis
-    count = 0
-    for index in range(lists.starts[jet], lists.starts[jet] + lists.counts[jet]):
-        x, y = offset(lists, index, eta, phi)
-        into.z[count], into.x[count], into.y[count], at[count] = lists.pt[index] / pt, x, y, index
-        count += lists.pt[index] > MIN_TRACK_PT and x * x + y * y < radius**2
-    into.z[count] = into.x[count] = into.y[count] = 0.0
-    return count
+class Leaders(NamedTuple):
+    """The rows of the four hardest points, and of the hardest outside the first one's prong."""
+
+    first: Lanes
+    second: Lanes
+    third: Lanes
+    fourth: Lanes
+    prong: Lanes
 
 
 @inline
-def place(points: Points, index: int) -> tuple[float, float]:
+def place(points: Points, row: Lanes) -> Place:
     """Return a point's x and y."""
-    return points.x[np.uint64(index)], points.y[np.uint64(index)]
+    return load(points.x, row), load(points.y, row)
 
 
 @inline
-def square(points: Points, index: int, centre: tuple[float, float]) -> float:
-    """Return a point's squared distance from a place."""
-    x, y = place(points, index)
-    return (x - centre[0]) ** 2 + (y - centre[1]) ** 2
+def square(a: Place, b: Place) -> Lanes:
+    """Return the squared distance between two places."""
+    dx, dy = a[0] - b[0], a[1] - b[1]
+    return dx * dx + dy * dy
 
 
 @inline
-def hardest(z: Floats, count: int) -> tuple[int, int, int, int]:
-    """Return the four points of largest ``z``."""
-    a = b = c = d = count
-    for index in range(count):
-        if z[index] > z[d]:
-            d = index
-            if z[d] > z[c]:
-                c, d = d, c
-                if z[c] > z[b]:
-                    b, c = c, b
-                    if z[b] > z[a]:
-                        a, b = b, a
-    return a, b, c, d
+def if_any(row: Lanes, value: Lanes) -> Lanes:
+    """Return ``value`` where ``row`` is a point's, and 0 where there is none."""
+    return where(row == NONE, 0.0, value)
 
 
 @inline
-def hardest_apart(points: Points, count: int, centre: tuple[float, float], size: float) -> int:
-    """Return the hardest point outside a cone."""
-    best, most = count, 0.0
-    for index in range(count):
-        z = points.z[index] * (square(points, index, centre) >= size)
-        best, most = (index, z) if z > most else (best, most)
-    return best
+def distance(points: Points, row: Lanes, origin: Place) -> Lanes:
+    """Return a point's distance from a place, or 0 if there is no such point."""
+    return if_any(row, sqrt(square(place(points, row), origin)))
 
 
 @inline
-def cone(
-    points: Points, weights: Floats, count: int, centre: tuple[float, float], size: float
-) -> float:
-    """Sum the ``weights`` of the points whose squared distance from a place is under ``size``."""
-    total = 0.0
-    for index in range(count):
-        total += weights[index] * (square(points, index, centre) < size)
+def cone_sum(points: Points, weights: Table, centre: Place, radius: float) -> Lanes:
+    """Sum the ``weights`` of the points within ``radius`` of a place."""
+    total = full(0.0)
+    for row in range(points.start, points.stop):
+        total += where(square(place(points, row), centre) < radius**2, load(weights, row), 0.0)
     return total
 
 
 @inline
-def store_row(row: Floats, out: Floats, jet: int) -> None:
-    """Copy one jet's quantities into their columns."""
-    for quantity in range(len(row)):
-        out[quantity, jet] = row[quantity]
+def _hardest_beyond_prong(points: Points, centre: Place) -> Lanes:
+    best, most = full(NONE), full(0.0)
+    for row in range(points.start, points.stop):
+        inside = square(place(points, row), centre) < points.prong_radius**2
+        z = where(inside, 0.0, load(points.z, row))
+        best, most = where(z > most, row, best), maximum(z, most)
+    return best
+
+
+@inline
+def find_leaders(points: Points) -> Leaders:
+    """Find the hardest points. Of equals, the earlier one counts as harder."""
+    z1 = z2 = z3 = z4 = full(0.0)
+    first = second = third = fourth = full(NONE)
+    for row in range(points.start, points.stop):
+        z = load(points.z, row)
+        fourth = where(z > z3, third, where(z > z4, row, fourth))
+        z4 = where(z > z3, z3, maximum(z, z4))
+        third = where(z > z2, second, where(z > z3, row, third))
+        z3 = where(z > z2, z2, maximum(z, z3))
+        second = where(z > z1, first, where(z > z2, row, second))
+        z2 = where(z > z1, z1, maximum(z, z2))
+        first, z1 = where(z > z1, row, first), maximum(z, z1)
+    prong = _hardest_beyond_prong(points, place(points, first))
+    return Leaders(first, second, third, fourth, prong)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,3 +44,9 @@ def inline(function: Function) -> Function:
 def formula(function: Function) -> Function:
     """Let kernels inline a function that stays plain Python for everything else."""
     return cast(Function, register_jitable(**_INLINE)(function))
+
+
+def by_types(choose: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
+    """Inline whichever function ``choose`` returns when it is given the arguments' types."""
+    overload(choose, jit_options=_INLINE, strict=False)(choose)
+    return choose

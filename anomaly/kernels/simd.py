@@ -27,8 +27,6 @@ from numba.extending import (
 from numpy.typing import NDArray
 
 LANES = 16
-# The entries among which one instruction picks, on AVX2 too.
-_PAGE = 8
 _CACHE_LINE = 64
 
 Lanes: TypeAlias = Any
@@ -43,31 +41,33 @@ def new_table(rows: int, dtype: Any) -> Table:
     return memory[start : start + rows * LANES].reshape(rows, LANES)
 
 
-class _LanesType(types.Type):
+class LanesType(types.Type):
+    """The type of a number for each lane."""
+
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
 
 
-@register_model(_LanesType)
+@register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, LANES))
 
 
-_MASK = _LanesType(types.boolean)
+_MASK = LanesType(types.boolean)
 _Emitter: TypeAlias = Callable[..., Any]
 
 
-def _first_lanes(*kinds: Any) -> _LanesType | None:
-    return next((kind for kind in kinds if isinstance(kind, _LanesType)), None)
+def _first_lanes(*kinds: Any) -> LanesType | None:
+    return next((kind for kind in kinds if isinstance(kind, LanesType)), None)
 
 
 def _broadcast(context: Any, builder: Any, value: Any, kind: Any, to: Any) -> Any:
-    if isinstance(kind, _LanesType):
+    if isinstance(kind, LanesType):
         return value
-    if not isinstance(to, _LanesType):
+    if not isinstance(to, LanesType):
         return context.cast(builder, value, kind, to)
     empty = context.get_value_type(to)(None)
     scalar = context.cast(builder, value, kind, to.dtype)
@@ -154,7 +154,7 @@ def _define_operator(function: Any, emit: _Emitter, result: Any = None) -> None:
         return _elementwise(emit, a, b, result=result)[0] if _first_lanes(a, b) else None
 
     type_callable(function)(lambda _: signature)
-    for kinds in [(_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)]:
+    for kinds in [(LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)]:
         lower_builtin(function, *kinds)(_lowering(emit))
 
 
@@ -168,6 +168,8 @@ _define_operator(operator.sub, ir.IRBuilder.fsub)
 _define_operator(operator.mul, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)
 _define_operator(operator.and_, ir.IRBuilder.and_)
+_define_operator(operator.or_, ir.IRBuilder.or_)
+_define_operator(operator.xor, ir.IRBuilder.xor)
 _define_operator(operator.lt, _comparison("<"), _MASK)
 _define_operator(operator.le, _comparison("<="), _MASK)
 _define_operator(operator.gt, _comparison(">"), _MASK)
@@ -178,7 +180,7 @@ _define_operator(operator.eq, _comparison("=="), _MASK)
 @intrinsic
 def full(_: Any, value: Any) -> Any:
     """Repeat a number in every lane."""
-    kind = _LanesType(value)
+    kind = LanesType(value)
     return kind(value), lambda context, builder, _, values: _broadcast(
         context, builder, values[0], value, kind
     )
@@ -196,7 +198,7 @@ def any_lane(_: Any, mask: Any) -> Any:
 @intrinsic
 def to_float32(_: Any, value: Any) -> Any:
     """Round to single precision."""
-    kind = _LanesType(types.float32)
+    kind = LanesType(types.float32)
     return kind(value), lambda context, builder, _, values: builder.fptrunc(
         values[0], context.get_value_type(kind)
     )
@@ -205,61 +207,22 @@ def to_float32(_: Any, value: Any) -> Any:
 @intrinsic
 def to_float64(_: Any, value: Any) -> Any:
     """Widen to double precision."""
-    kind = _LanesType(types.float64)
+    kind = LanesType(types.float64)
     return kind(value), lambda context, builder, _, values: builder.fpext(
         values[0], context.get_value_type(kind)
     )
 
 
 @intrinsic
-def byte(_: Any, integers: Any, place: Any) -> Any:
-    """Return one byte of each lane, where the lowest has the ``place`` 0."""
-
-    def emit(builder: Any, lanes: Any, places: Any) -> Any:
-        shifted = builder.lshr(lanes, builder.mul(places, lanes.type([8] * LANES)))
-        return builder.and_(shifted, lanes.type([0xFF] * LANES))
-
-    return _elementwise(emit, integers, place)
-
-
-@intrinsic
-def bytewise_choice(_: Any, value: Any, limit: Any, within: Any, beyond: Any) -> Any:
-    """Take each byte from ``within`` where that of ``value`` is at most that of ``limit``."""
-
-    def emit(builder: Any, *operands: Any) -> Any:
-        kind = operands[0].type
-        as_bytes = ir.VectorType(cgutils.int8_t, LANES * kind.element.width // 8)
-        a, b, *choices = (builder.bitcast(each, as_bytes) for each in operands)
-        return builder.bitcast(builder.select(builder.icmp_unsigned("<=", a, b), *choices), kind)
-
-    return _elementwise(emit, value, limit, within, beyond)
-
-
-@intrinsic
-def look_up(_: Any, array: Any, first: Any, indices: Any) -> Any:
-    """Return ``array[first + indices % 8]``, in a form that LLVM makes one permutation of."""
-    kind = _LanesType(array.dtype)
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        result = context.get_value_type(kind)(None)
-        start = builder.gep(
-            context.make_array(array)(context, builder, values[0]).data, values[1:2]
-        )
-        pointer = builder.bitcast(start, ir.VectorType(result.type.element, _PAGE).as_pointer())
-        page = builder.load(pointer, align=4)
-        places = builder.and_(values[2], values[2].type([_PAGE - 1] * LANES))
-        for lane in map(cgutils.int32_t, range(LANES)):
-            entry = builder.extract_element(page, builder.extract_element(places, lane))
-            result = builder.insert_element(result, entry, lane)
-        return result
-
-    return kind(array, types.intp, indices), generate
+def rotate_right(_: Any, integers: Any, bits: Any) -> Any:
+    """Turn each lane's bits towards the low end; a negative number turns them the other way."""
+    return _elementwise(lambda builder, x, by: _llvm("fshr")(builder, x, x, by), integers, bits)
 
 
 def _row_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     table, row = signature.args[:2]
     data = context.make_array(table)(context, builder, values[0]).data
-    rows = builder.bitcast(data, context.get_value_type(_LanesType(table.dtype)).as_pointer())
+    rows = builder.bitcast(data, context.get_value_type(LanesType(table.dtype)).as_pointer())
     return builder.gep(rows, [context.cast(builder, values[1], row, types.intp)])
 
 
@@ -275,10 +238,10 @@ def _lane_pointers(context: Any, builder: Any, signature: Any, values: Any) -> A
 @intrinsic
 def load(_: Any, table: Any, row: Any) -> Any:
     """Read a row of a table. Lanes as the ``row`` give each lane a row of its own."""
-    kind = _LanesType(table.dtype)
+    kind = LanesType(table.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if not isinstance(row, _LanesType):
+        if not isinstance(row, LanesType):
             return builder.load(_row_pointer(context, builder, signature, values), align=4)
         result = context.get_value_type(kind)(None)
         for lane, pointer in _lane_pointers(context, builder, signature, values):
@@ -293,7 +256,7 @@ def store(_: Any, table: Any, row: Any, value: Any) -> Any:
     """Write a row of a table, addressed as in :func:`load`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if not isinstance(row, _LanesType):
+        if not isinstance(row, LanesType):
             builder.store(values[2], _row_pointer(context, builder, signature, values), align=4)
             return
         for lane, pointer in _lane_pointers(context, builder, signature, values):

@@ -8,7 +8,7 @@ one sign, ``metric``, so each is written once.
 import math
 
 from .jit import formula, inline
-from .simd import Lanes, fma, full, maximum, rint, sqrt
+from .simd import Lanes, fma, full, maximum, rint, sqrt, where
 
 CIRCULAR = 1.0
 HYPERBOLIC = -1.0
@@ -27,6 +27,12 @@ def squared_distance(y_a: Lanes, phi_a: Lanes, y_b: Lanes, phi_b: Lanes) -> Lane
     dy = y_a - y_b
     dphi = wrap(phi_a - phi_b)
     return fma(dy, dy, dphi * dphi)
+
+
+@inline
+def ratio(numerator: Lanes, denominator: Lanes) -> Lanes:
+    """Divide; 0/0 is 0."""
+    return numerator / where(denominator == 0.0, 1.0, denominator)
 
 
 @inline

@@ -1,201 +1,176 @@
-"""Shapes of a jet's calorimeter, ECAL, HCAL, track and flow systems, and how they match.
+"""The shape of one system of points, and how a jet's deposits and tracks match.
 
-*Flow* is the tracks with the ECAL deposits: what is measured well. Shapes rest on the
-hardest points and on narrow cones, which pile-up hardly touches. Every pT is a share
-of the jet's, unless its name ends in ``gev``.
+Shapes rest on the hardest points and on narrow cones, which pile-up hardly touches.
 """
 
-import math
 from typing import NamedTuple
 
-import numpy as np
+from .jet_frame import NONE, Leaders, Place, Points, cone_sum, distance, if_any, place, square
+from .jit import inline
+from .simd import Lanes, Table, any_lane, full, load, maximum, sqrt, where
+from .simd_geometry import ratio
 
-from ..core.typing import Floats
-from .jet_frame import (
-    CALO_PRONG,
-    TRACK_PRONG,
-    Lists,
-    Points,
-    cone,
-    hardest,
-    hardest_apart,
-    load_tracks,
-    offset,
-    place,
-    square,
-    store_row,
-)
-from .jit import inline, kernel
-
-SYSTEMS = ("calo", "ecal", "hcal", "track", "flow")
-SHAPES = (
-    *("share", "z1", "z2", "z3", "dr12", "dr13", "core", "width", "mass"),
-    *("prong_z", "prong_dr", "rest", "rest_z1", "mass_gev", "prong_gev", "rest_gev"),
-)
-TRACKS = (
-    *("n_soft_tracks", "n_hard_tracks", "n_core_tracks", "n_prong_tracks", "n_rest_tracks"),
-    *("track_z4", "track_core_mass_gev", "track_prong_mass_gev"),
-)
-MATCHES = (
-    *("n_constituents", "lead_had", "second_had", "prong_had", "prong_tracks"),
-    *("lead_track_dr", "unmatched_z", "unmatched_had"),
-    *(f"{t}_{of}" for t in ("track1", "track2", "track_prong") for of in ("calo", "ecal", "had")),
-)
-
-_HARD_TRACK_PT = 5.0
-_MATCH = 0.1**2
-_TINY = 1e-300
+MATCH_RADIUS = 0.1
+#: A deposit is unmatched if it is over this many times as hard as the tracks that point at it.
+UNMATCHED_FACTOR = 5.0
 
 
-class _Leaders(NamedTuple):
-    """A system's hardest points, and the hardest outside the first one's prong."""
+class Shapes(NamedTuple):
+    """The variables that each system has."""
 
-    first: int
-    second: int
-    fourth: int
-    prong: int
+    share: Lanes
+    z1: Lanes
+    z2: Lanes
+    z3: Lanes
+    dr12: Lanes
+    dr13: Lanes
+    core: Lanes
+    width: Lanes
+    mass: Lanes
+    prong_z: Lanes
+    prong_dr: Lanes
+    rest: Lanes
+    rest_z1: Lanes
+    mass_gev: Lanes
+    prong_gev: Lanes
+    rest_gev: Lanes
+
+
+class Matches(NamedTuple):
+    """The variables that compare the calorimeters with each other and with the tracks."""
+
+    n_constituents: Lanes
+    lead_had: Lanes
+    second_had: Lanes
+    prong_had: Lanes
+    prong_tracks: Lanes
+    lead_track_dr: Lanes
+    unmatched_z: Lanes
+    unmatched_had: Lanes
+    track1_calo: Lanes
+    track1_ecal: Lanes
+    track1_had: Lanes
+    track2_calo: Lanes
+    track2_ecal: Lanes
+    track2_had: Lanes
+    track_prong_calo: Lanes
+    track_prong_ecal: Lanes
+    track_prong_had: Lanes
 
 
 @inline
-def _shapes(points: Points, count: int, size: float, pt: float, out: Floats) -> _Leaders:
-    """Fill the :data:`SHAPES`."""
-    z, top = points.z, hardest(points.z, count)
-    centre = place(points, top[0])
-    prong = hardest_apart(points, count, centre, size)
-    total = core = second = rest = third = squares = spread = 0.0
-    for index in range(count):
-        distance = square(points, index, centre)
-        outside = z[index] * (distance >= size)
-        beyond = outside * (square(points, index, place(points, prong)) >= size)
-        total, core, second = (
-            total + z[index],
-            core + (z[index] - outside),
-            second + (outside - beyond),
-        )
-        rest, third = rest + beyond, max(third, beyond)
-        squares, spread = squares + z[index] ** 2, spread + z[index] ** 2 * distance
-    mass = 0.0
-    for i in range(1, 4):
+def _mass_of_leaders(points: Points, lead: Leaders) -> Lanes:
+    rows = lead.first, lead.second, lead.third, lead.fourth
+    squared = full(0.0)
+    for i in range(1, len(rows)):
+        z, at = load(points.z, rows[i]), place(points, rows[i])
         for j in range(i):
-            mass += z[top[i]] * z[top[j]] * square(points, top[i], place(points, top[j]))
-
-    out[0], out[1], out[2], out[3] = total, z[top[0]], z[top[1]], z[top[2]]
-    out[4] = math.sqrt(square(points, top[1], centre)) * (top[1] < count)
-    out[5] = math.sqrt(square(points, top[2], centre)) * (top[2] < count)
-    out[6], out[7], out[8] = core, math.sqrt(spread / max(squares, _TINY)), math.sqrt(mass)
-    out[9], out[10] = second, math.sqrt(square(points, prong, centre)) * (prong < count)
-    out[11], out[12] = rest, third
-    out[13], out[14], out[15] = out[8] * pt, second * pt, rest * pt
-    return _Leaders(top[0], top[1], top[3], prong)
+            squared += z * load(points.z, rows[j]) * square(at, place(points, rows[j]))
+    return sqrt(squared)
 
 
 @inline
-def _prong_mass(tracks: Points, count: int, centre: int) -> float:
-    """Return the mass of the tracks around one of them, as a share of the jet's pT."""
-    total = x = y = spread = 0.0
-    for index in range(count * (centre < count)):
-        dx, dy = tracks.x[index] - tracks.x[centre], tracks.y[index] - tracks.y[centre]
-        z = tracks.z[index] * (dx * dx + dy * dy < TRACK_PRONG)
-        total, x, y, spread = total + z, x + z * dx, y + z * dy, spread + z * (dx * dx + dy * dy)
-    return math.sqrt(max(total * spread - x * x - y * y, 0.0))
+def shapes(points: Points, lead: Leaders, pt: Lanes) -> Shapes:
+    """Measure a system whose z are fractions of ``pt``."""
+    centre, prong_centre = place(points, lead.first), place(points, lead.prong)
+    total = core = prong = rest = hardest_of_rest = squares = spread = full(0.0)
+    for row in range(points.start, points.stop):
+        z, at = load(points.z, row), place(points, row)
+        from_centre = square(at, centre)
+        outside = where(from_centre < points.prong_radius**2, 0.0, z)
+        beyond = where(square(at, prong_centre) < points.prong_radius**2, 0.0, outside)
+        total += z
+        core += z - outside
+        prong += outside - beyond
+        rest += beyond
+        hardest_of_rest = maximum(beyond, hardest_of_rest)
+        squares += z * z
+        spread += z * z * from_centre
+    mass = _mass_of_leaders(points, lead)
+    return Shapes(
+        share=total,
+        z1=load(points.z, lead.first),
+        z2=load(points.z, lead.second),
+        z3=load(points.z, lead.third),
+        dr12=distance(points, lead.second, centre),
+        dr13=distance(points, lead.third, centre),
+        core=core,
+        width=sqrt(ratio(spread, squares)),
+        mass=mass,
+        prong_z=prong,
+        prong_dr=distance(points, lead.prong, centre),
+        rest=rest,
+        rest_z1=hardest_of_rest,
+        mass_gev=mass * pt,
+        prong_gev=prong * pt,
+        rest_gev=rest * pt,
+    )
 
 
 @inline
-def _track_counts(tracks: Points, count: int, lead: _Leaders, pt: float, out: Floats) -> None:
-    """Fill the :data:`TRACKS`."""
-    hard = core = prong = 0
-    for k in range(count):
-        hard += tracks.z[k] * pt > _HARD_TRACK_PT
-        in_core = square(tracks, k, place(tracks, lead.first)) < TRACK_PRONG
-        core += in_core
-        prong += not in_core and square(tracks, k, place(tracks, lead.prong)) < TRACK_PRONG
-    out[0], out[1], out[2], out[3], out[4] = count, hard, core, prong, count - core - prong
-    out[5] = tracks.z[lead.fourth]
-    out[6] = _prong_mass(tracks, count, lead.first) * pt
-    out[7] = _prong_mass(tracks, count, lead.prong) * pt
-
-
-@inline
-def _around(
-    calo: Points, hcal: Floats, count: int, centre: tuple[float, float]
-) -> tuple[float, float]:
-    """Return the calorimeter's pT in a prong around a place, and the HCAL's part of it."""
-    total = hadronic = 0.0
-    for index in range(count):
-        inside = square(calo, index, centre) < CALO_PRONG
-        total, hadronic = total + calo.z[index] * inside, hadronic + hcal[index] * inside
+def _deposited(calo: Points, hcal: Table, centre: Place) -> tuple[Lanes, Lanes]:
+    """Return the calorimeters' z in a prong around a place, and the HCAL's part of it."""
+    total = hadronic = full(0.0)
+    for row in range(calo.start, calo.stop):
+        inside = square(place(calo, row), centre) < calo.prong_radius**2
+        total += where(inside, load(calo.z, row), 0.0)
+        hadronic += where(inside, load(hcal, row), 0.0)
     return total, hadronic
 
 
 @inline
-def _hardest_unmatched(calo: Points, count: int, tracks: Points, n_tracks: int) -> int:
-    """Return the hardest deposit that tracks explain less than a fifth of."""
-    best = count
-    for index in range(count):
-        if calo.z[index] > calo.z[best]:
-            tracked = cone(tracks, tracks.z, n_tracks, place(calo, index), _MATCH)
-            best = index if 5 * tracked < calo.z[index] else best
+def _around_track(
+    calo: Points, hcal: Table, tracks: Points, row: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Return the deposits' and the ECAL's pT over a track's, and the hadronic fraction."""
+    total, hadronic = _deposited(calo, hcal, place(tracks, row))
+    total, hadronic, z = if_any(row, total), if_any(row, hadronic), load(tracks.z, row)
+    return ratio(total, z), ratio(total - hadronic, z), ratio(hadronic, total)
+
+
+@inline
+def _hardest_unmatched(calo: Points, tracks: Points) -> Lanes:
+    best, most = full(NONE), full(0.0)
+    for row in range(calo.start, calo.stop):
+        z = load(calo.z, row)
+        if any_lane(z > most):
+            tracked = cone_sum(tracks, tracks.z, place(calo, row), MATCH_RADIUS)
+            z = where(tracked * UNMATCHED_FACTOR < z, z, 0.0)
+            best, most = where(z > most, row, best), maximum(z, most)
     return best
 
 
 @inline
-def _matches(
-    calo: Points,
-    hcal: Floats,
-    n: int,
-    deposit: _Leaders,
-    tracks: Points,
-    m: int,
-    track: _Leaders,
-    out: Floats,
-) -> None:
-    """Fill the :data:`MATCHES` of ``n`` deposits and ``m`` tracks."""
-    unmatched, prong = _hardest_unmatched(calo, n, tracks, m), place(calo, deposit.prong)
-    for quantity, index in ((1, deposit.first), (2, deposit.second), (7, unmatched)):
-        out[quantity] = hcal[index] / max(calo.z[index], _TINY)
-    total, hadronic = _around(calo, hcal, n * (deposit.prong < n), prong)
-    out[0], out[3] = n, hadronic / max(total, _TINY)
-    out[4] = cone(tracks, tracks.z, m * (deposit.prong < n), prong, CALO_PRONG)
-    out[5] = math.sqrt(square(calo, deposit.first, place(tracks, track.first))) * (m > 0)
-    out[6] = calo.z[unmatched]
-    for quantity, index in ((8, track.first), (11, track.second), (14, track.prong)):
-        total, hadronic = _around(calo, hcal, n * (index < m), place(tracks, index))
-        out[quantity] = total / max(tracks.z[index], _TINY)
-        out[quantity + 1] = (total - hadronic) / max(tracks.z[index], _TINY)
-        out[quantity + 2] = hadronic / max(total, _TINY)
+def _hadronic_fraction(calo: Points, hcal: Table, row: Lanes) -> Lanes:
+    return ratio(load(hcal, row), load(calo.z, row))
 
 
-@kernel
-def system_shapes(
-    parts: Lists, had: Floats, lists: Lists, pt: Floats, eta: Floats, phi: Floats, radius: float
-) -> Floats:
-    """Return the :data:`SHAPES` of each system, then the :data:`TRACKS` and :data:`MATCHES`."""
-    size = len(SHAPES)
-    row = np.empty(len(SYSTEMS) * size + len(TRACKS) + len(MATCHES))
-    out = np.empty((len(row), len(pt)))
-    if not len(pt):
-        return out
-    # The tracks follow the deposits in the same rooms, which makes the flow of the two.
-    rooms = np.empty((5, parts.counts.max() + lists.counts.max() + 2))
-    x, y, sources = rooms[0], rooms[1], np.empty(rooms.shape[1], np.int64)
-    calo, flow, hcal = Points(rooms[2], x, y), Points(rooms[3], x, y), Points(rooms[4], x, y)
-    for jet in range(len(pt)):
-        n, scale = parts.counts[jet], 1 / pt[jet]
-        for k in range(n):
-            index = parts.starts[jet] + k
-            x[k], y[k] = offset(parts, index, eta[jet], phi[jet])
-            calo.z[k] = parts.pt[index] * scale
-            hcal.z[k], flow.z[k] = calo.z[k] * had[index], calo.z[k] * (1 - had[index])
-        x[n] = y[n] = calo.z[n] = flow.z[n] = hcal.z[n] = 0.0
-        tracks = Points(flow.z[n + 1 :], x[n + 1 :], y[n + 1 :])
-        m = load_tracks(lists, jet, (pt[jet], eta[jet], phi[jet]), radius, tracks, sources)
-
-        deposit = _shapes(calo, n, CALO_PRONG, pt[jet], row)
-        _shapes(flow, n, CALO_PRONG, pt[jet], row[size:])
-        _shapes(hcal, n, CALO_PRONG, pt[jet], row[2 * size :])
-        track = _shapes(tracks, m, TRACK_PRONG, pt[jet], row[3 * size :])
-        _shapes(flow, n + 1 + m, _MATCH, pt[jet], row[4 * size :])
-        _track_counts(tracks, m, track, pt[jet], row[5 * size :])
-        _matches(calo, hcal.z, n, deposit, tracks, m, track, row[-len(MATCHES) :])
-        store_row(row, out, jet)
-    return out
+@inline
+def matches(
+    calo: Points, hcal: Table, deposit: Leaders, tracks: Points, track: Leaders, count: Lanes
+) -> Matches:
+    """Compare ``count`` deposits, of whose z the HCAL holds ``hcal``, with the tracks."""
+    unmatched, prong = _hardest_unmatched(calo, tracks), place(calo, deposit.prong)
+    in_prong, hadronic_in_prong = _deposited(calo, hcal, prong)
+    track1_calo, track1_ecal, track1_had = _around_track(calo, hcal, tracks, track.first)
+    track2_calo, track2_ecal, track2_had = _around_track(calo, hcal, tracks, track.second)
+    prong_calo, prong_ecal, prong_had = _around_track(calo, hcal, tracks, track.prong)
+    return Matches(
+        n_constituents=count,
+        lead_had=_hadronic_fraction(calo, hcal, deposit.first),
+        second_had=_hadronic_fraction(calo, hcal, deposit.second),
+        prong_had=if_any(deposit.prong, ratio(hadronic_in_prong, in_prong)),
+        prong_tracks=if_any(deposit.prong, cone_sum(tracks, tracks.z, prong, calo.prong_radius)),
+        lead_track_dr=distance(tracks, track.first, place(calo, deposit.first)),
+        unmatched_z=load(calo.z, unmatched),
+        unmatched_had=_hadronic_fraction(calo, hcal, unmatched),
+        track1_calo=track1_calo,
+        track1_ecal=track1_ecal,
+        track1_had=track1_had,
+        track2_calo=track2_calo,
+        track2_ecal=track2_ecal,
+        track2_had=track2_had,
+        track_prong_calo=prong_calo,
+        track_prong_ecal=prong_ecal,
+        track_prong_had=prong_had,
+    )

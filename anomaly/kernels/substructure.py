@@ -10,15 +10,31 @@ from . import kt
 from .correlators import BLOCK, Particles, correlators
 from .jit import inline, kernel
 from .simd import LANES, Lanes, fma, full, load, maximum, minimum, new_table, sqrt, store, where
-from .simd_geometry import HYPERBOLIC, TINY, cos_sin, squared_distance
+from .simd_geometry import HYPERBOLIC, cos_sin, ratio, squared_distance
 
 _AXES = 3
 LAMBDA_FLOOR = -6.0
-NAMES = (
-    *("lambda_j", "epsilon_j", "tau1", "tau2", "tau3", "tau31"),
-    *("e1", "e2", "e3", "r1", "r2", "C1", "C2"),
-)
-_LAMBDA, _EPSILON, _TAU1, _TAU2, _TAU3, _TAU31, _E1 = range(7)
+
+
+class _Variables(NamedTuple):
+    """``lambda_j`` leaves the kernel before its logarithm is taken."""
+
+    lambda_j: Lanes
+    epsilon_j: Lanes
+    tau1: Lanes
+    tau2: Lanes
+    tau3: Lanes
+    tau31: Lanes
+    e1: Lanes
+    e2: Lanes
+    e3: Lanes
+    r1: Lanes
+    r2: Lanes
+    C1: Lanes
+    C2: Lanes
+
+
+NAMES = _Variables._fields
 
 
 class _Constituents(NamedTuple):
@@ -48,7 +64,8 @@ def shapes(
     # Jets of like size share a batch, so that few lanes idle.
     order = counts.astype(np.int16).argsort(kind="stable")
     out = _measure(starts, counts, pt, eta, phi, order, float(radius), float(beta), n_t, n_f)
-    np.log10(out[_LAMBDA], out=out[_LAMBDA])
+    lambda_j = out[NAMES.index("lambda_j")]
+    np.log10(lambda_j, out=lambda_j)
     return out
 
 
@@ -96,7 +113,7 @@ def _subjet_shares(subjets: kt.Pseudojets, n_t: int, n_f: int) -> tuple[Lanes, L
         energy = where(rank < n_f, energy, 0.0)
         products = fma(selected, energy, products)
         selected += energy
-    return hardest, products / maximum(total * total, TINY)
+    return hardest, ratio(products, total * total)
 
 
 @inline
@@ -111,12 +128,6 @@ def _spread(particles: Particles, count: int, axes: kt.Pseudojets, n_axes: int) 
             least = minimum(distance, least)
         total = fma(load(particles.pt, row), sqrt(least), total)
     return total
-
-
-@inline
-def _ratio(numerator: Lanes, denominator: Lanes) -> Lanes:
-    """Divide; 0/0 is 0, the single-prong end of each ratio's range."""
-    return numerator / where(denominator == 0.0, 1.0, denominator)
 
 
 @kernel
@@ -139,7 +150,7 @@ def _measure(
     jets = kt.Pseudojets(room[3], room[4], room[5], room[6], room[7])
     angles, weighted = new_table(rows * rows // 2, np.float32), new_table(rows * BLOCK, np.float32)
     results, out = new_table(len(NAMES), np.float64), np.empty((len(NAMES), len(order)))
-    sound = np.empty(LANES, np.bool_)
+    taus, sound = new_table(_AXES, np.float64), np.empty(LANES, np.bool_)
     for first in range(0, len(order), LANES):
         batch = order[first : first + LANES]
         count = max(source.counts[batch[-1]], n_t, _AXES)
@@ -150,25 +161,38 @@ def _measure(
             sound[lane] = _load_jet(source, jet, particles, lane)
 
         scalar_pt = _start_clustering(particles, count, jets)
-        hardest = full(0.0)
+        hardest = epsilon = full(0.0)
         for subjets in range(count, 0, -1):
             if subjets == n_t:
                 hardest, epsilon = _subjet_shares(jets, n_t, n_f)
-                store(results, _EPSILON, epsilon)
             if subjets <= _AXES:
                 spread = _spread(particles, count, jets, subjets)
-                store(results, _TAU1 + subjets - 1, spread / maximum(scalar_pt * radius, TINY))
+                store(taus, subjets - 1, ratio(spread, scalar_pt * radius))
             if subjets > 1:
                 kt.merge_closest(jets, subjets)
 
         jet_pt = load(jets.pt, 0)
         scale = where(jet_pt == 0.0, 0.0, 1.0 / jet_pt)
         e2, e3 = correlators(particles, count, scale, beta, angles, weighted)
-        store(results, _LAMBDA, maximum((jet_pt - hardest) * scale, 10**LAMBDA_FLOOR))
-        store(results, _TAU31, _ratio(load(results, _TAU3), load(results, _TAU1)))
         e1 = scalar_pt * scale
-        r1, r2 = _ratio(e2, e1), _ratio(e3, e2)
-        for row, value in enumerate((e1, e2, e3, r1, r2, _ratio(r1, e1), _ratio(r2, r1)), _E1):
+        r1, r2 = ratio(e2, e1), ratio(e3, e2)
+        tau1, tau2, tau3 = load(taus, 0), load(taus, 1), load(taus, 2)
+        variables = _Variables(
+            lambda_j=maximum((jet_pt - hardest) * scale, 10**LAMBDA_FLOOR),
+            epsilon_j=epsilon,
+            tau1=tau1,
+            tau2=tau2,
+            tau3=tau3,
+            tau31=ratio(tau3, tau1),
+            e1=e1,
+            e2=e2,
+            e3=e3,
+            r1=r1,
+            r2=r2,
+            C1=ratio(r1, e1),
+            C2=ratio(r2, r1),
+        )
+        for row, value in enumerate(variables):
             store(results, row, value)
         for lane, jet in enumerate(batch):
             for quantity in range(len(out)):

@@ -1,9 +1,11 @@
 """Jet variables, in groups that each share one pass over the constituents.
 
-A new variable needs only an entry in a group: recipes, histograms and outputs follow.
+A new variable is declared as a ``Variable``, and a ``Group`` computes it under that name.
+Recipes, histograms, outputs and the manual follow.
 """
 
 from .definitions import OptionalInput, Variable, VariableSettings
+from .glossary import GLOSSARY
 from .measurement import Measurement, computable, inputs_needed, measure
 from .paper import substructure
 from .registry import (
@@ -17,6 +19,7 @@ from .registry import (
 )
 
 __all__ = [
+    "GLOSSARY",
     "VARIABLES",
     "Measurement",
     "OptionalInput",

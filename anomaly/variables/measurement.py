@@ -2,16 +2,21 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
 from ..core.errors import MissingInputError
 from ..core.typing import Floats, Mask
-from ..jets.arrays import MAX_CONSTITUENTS, JetDefinition, Jets
+from ..jets.arrays import MAX_CONSTITUENTS, JetDefinition, Jets, Ragged
+from ..jets.fields import CHARGE_FIELDS, IMPACT_FIELDS
 from .definitions import OptionalInput, VariableSettings
-from .registry import groups
+from .registry import VARIABLES, groups
 
-_TRACK_FIELDS = {"track charges": {"charge"}, "impact parameters": {"dxy", "dxyErr"}}
+_TRACK_COLUMNS: dict[OptionalInput, tuple[str, ...]] = {
+    "track charges": CHARGE_FIELDS,
+    "impact parameters": IMPACT_FIELDS,
+}
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,8 @@ class Measurement:
 
 def inputs_needed(names: Collection[str]) -> set[OptionalInput]:
     """Return the optional inputs that the variables ``names`` are computed from."""
-    used = (group for group in groups() if not group.names.keys().isdisjoint(names))
-    return {group.needs for group in used if group.needs}
+    used = {each for name in names for each in VARIABLES[name].inputs}
+    return {each for each in get_args(OptionalInput) if each in used}
 
 
 def computable(names: Iterable[str], offered: Collection[OptionalInput]) -> list[str]:
@@ -39,8 +44,14 @@ def computable(names: Iterable[str], offered: Collection[OptionalInput]) -> list
     return [name for name in names if inputs_needed([name]).issubset(offered)]
 
 
-def _lacks(jets: Jets, needed: OptionalInput | None) -> bool:
-    return not jets.tracks.columns.keys() >= _TRACK_FIELDS.get(needed or "", set())
+def _require_columns(tracks: Ragged, names: Collection[str]) -> None:
+    for needed, fields in _TRACK_COLUMNS.items():
+        if not all(field in tracks.columns for field in fields) and needed in inputs_needed(names):
+            raise MissingInputError(
+                f"the jets have no {needed}, which the finder uses. Give their tracks "
+                f"{' and '.join(fields)}, use the finder `paper`, or train one on input like this, "
+                "which then does without."
+            )
 
 
 def measure(
@@ -55,33 +66,33 @@ def measure(
 
     Variables whose input the jets lack are an error, or with ``skip_missing`` left out.
     """
-    parts = jets.constituents
+    if skip_missing:
+        offered = {k for k, v in _TRACK_COLUMNS.items() if jets.tracks.columns.keys() >= {*v}}
+        if not (len(jets) and np.isnan(jets.rho).all()):
+            offered.add("rho")
+        names = computable(names, offered)
+    _require_columns(jets.tracks, names)
+    parts, wanted = jets.constituents, set(names)
     too_large = parts.counts > MAX_CONSTITUENTS
     if np.count_nonzero(too_large):
         jets = replace(jets, constituents=replace(parts, counts=parts.counts * ~too_large))
+
     values: dict[str, Floats] = {}
-    computed: dict[object, dict[str, Floats]] = {}
+    tables = []
     for group in groups():
-        if group.names.keys().isdisjoint(names):
-            continue
-        if skip_missing and group.needs == "rho" and np.isnan(jets.rho).all() and len(jets):
-            continue
-        if not _lacks(jets, group.needs):
-            if group.compute not in computed:
-                computed[group.compute] = group.compute(jets, definition, settings)
-            found = computed[group.compute]
-            values |= {name: found[name] for name in group.names if name in names}
-        elif not skip_missing:
-            raise MissingInputError(
-                f"the jets have no {group.needs}, which the finder uses. Use the finder `paper`, "
-                "or train one on input like this, which then does without."
-            )
+        if own_names := [name for name in group.names if name in wanted]:
+            table = group.compute(jets, definition, settings)
+            if len(own_names) < len(table):
+                table = table[[name in wanted for name in group.names]]
+            values.update(zip(own_names, table, strict=True))
+            tables.append(table)
 
     # Only an object that a track seeded may have no constituents.
     finite = (parts.counts > 0) | definition.track_seeds
     with np.errstate(invalid="ignore", over="ignore"):
-        finite &= np.isfinite(sum([jets.eta, jets.phi, jets.mass, *values.values()], jets.pt))
-    if np.count_nonzero(faulty := ~finite | too_large):
-        for column in values.values():
-            column[faulty] = np.nan
+        kinematics = jets.pt + jets.eta + jets.phi + jets.mass
+        finite &= np.isfinite(sum((table.sum(axis=0) for table in tables), kinematics))
+    if len(faulty := np.flatnonzero(~finite | too_large)):
+        for table in tables:
+            table[:, faulty] = np.nan
     return Measurement(values, ~finite & ~too_large, too_large)

@@ -1,6 +1,7 @@
 """Every variable by name, users' own included."""
 
 import functools
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -16,8 +17,8 @@ from . import extended, paper
 from .definitions import Group, Variable
 
 _BUILT_IN = [*paper.GROUPS, *extended.GROUPS]
-PAPER_VARIABLES = [each.name for group in paper.GROUPS for each in group.variables]
-VARIABLES = {each.name: each for group in _BUILT_IN for each in group.variables}
+PAPER_VARIABLES = [variable.name for variable in paper.VARIABLES]
+VARIABLES = {variable.name: variable for variable in [*paper.VARIABLES, *extended.VARIABLES]}
 BUILT_IN_VARIABLES = list(VARIABLES)
 # The other columns and histograms of a result.
 _RESERVED = {*VARIABLES, "pt", "eta", "phi", "mass", "rho", "weight", "leading", "segment"}
@@ -36,16 +37,16 @@ class UserVariable:
     function: Callable[[ak.Array], Any]
 
     @property
-    def compute(self) -> Callable[..., dict[str, Floats]]:
+    def compute(self) -> Callable[..., Floats]:
         """The function, as a group calls it."""
         return functools.partial(_compute, self.variable.name, self.function)
 
 
-def _compute(name: str, function: Callable, jets: Jets, *_: Any) -> dict[str, Floats]:
+def _compute(name: str, function: Callable, jets: Jets, *_: Any) -> Floats:
     values = ak.Array(function(columnar.from_jets(jets)))
     if values.ndim != 1 or len(values) != len(jets):
         raise InputError(f"The variable {name} is {values.type}. Return one number for each jet.")
-    return {name: np.array(ak.to_numpy(ak.fill_none(values, np.nan)), np.float64)}
+    return np.array(ak.to_numpy(ak.fill_none(values, np.nan)), np.float64, ndmin=2)
 
 
 REGISTERED: dict[str, UserVariable] = {}
@@ -53,7 +54,7 @@ REGISTERED: dict[str, UserVariable] = {}
 
 def groups() -> list[Group]:
     """Return every group."""
-    return [*_BUILT_IN, *(Group(own.compute, (own.variable,)) for own in REGISTERED.values())]
+    return [*_BUILT_IN, *(Group(own.compute, (name,)) for name, own in REGISTERED.items())]
 
 
 def user_variables(names: Collection[str]) -> dict[str, UserVariable]:
@@ -71,7 +72,7 @@ def require_finite(names: Collection[str], jets: Jets) -> None:
     """Refuse a user's variable among ``names`` that has no value for one of some valid ``jets``."""
     for name, own in user_variables(names).items():
         with np.errstate(all="ignore"):
-            values = own.compute(jets)[name]
+            (values,) = own.compute(jets)
         for jet in np.flatnonzero(~np.isfinite(values)):
             raise InputError(
                 f"The variable {name} is {values[jet]} for a jet with (constituents, tracks) = "
@@ -81,7 +82,7 @@ def require_finite(names: Collection[str], jets: Jets) -> None:
 
 
 def register_variable(
-    name: str, function: Callable[[ak.Array], Any], *, low: float, high: float
+    name: str, function: Callable[[ak.Array], Any], *, low: float, high: float, meaning: str = ""
 ) -> None:
     """Add a variable of your own, which recipes can then name.
 
@@ -93,11 +94,17 @@ def register_variable(
             number for each.
         low: The lower end of its histogram.
         high: The upper end.
+        meaning: What it tells, in a few words for reports. By default, its name.
     """
     like_a_result = "_vs_" in name or name.startswith("p_")
     if not name.isidentifier() or name in _RESERVED or like_a_result:
         raise InputError(f"A variable cannot be called {name!r}. Choose another identifier.")
-    variable = Variable(name, name, low, high, minimum=-1e300)
+    if not -math.inf < low < high < math.inf:
+        raise InputError(
+            f"The variable {name} has the range {low} to {high}. "
+            "Give finite ends, with low below high."
+        )
+    variable = Variable(name, name, low, high, meaning=meaning or name, minimum=-1e300)
     adopt({name: UserVariable(variable, function)})
 
 
@@ -105,6 +112,6 @@ def known_variable(name: str) -> str:
     """Return ``name`` if a variable has it."""
     if name not in VARIABLES:
         advice = suggest(name, VARIABLES)
-        advice = advice if advice.startswith("Did") else "docs/method.md lists them."
+        advice = advice if advice.startswith("Did") else "docs/variables.md lists them."
         raise ValueError(f"unknown variable {name!r}. {advice} Register your own before use.")
     return name
