@@ -18,6 +18,10 @@ from timing import Cost, Row, in_turns, row
 import anomaly
 import anomaly_processors as processors
 from anomaly.finder.export import exported
+from anomaly.jets.awkward import to_jets
+from anomaly.jets.geometry import delta_phi
+from anomaly.results.histograms import JetFiller
+from anomaly.variables import VARIABLES
 
 RECIPES = ("paper", "extended")
 _ONLY_AVX2 = {
@@ -32,16 +36,17 @@ def real_jets() -> ak.Array:
     return ak.to_packed(ak.flatten(processors.read_jets(nano_events(QCD))))
 
 
-def _jets_by_size(jets: ak.Array) -> Iterator[ak.Array]:
-    """Yield real jets, then larger ones of real constituents drawn from many jets."""
-    parts, random = jets.constituents[["pt", "eta", "phi"]], np.random.default_rng(0)
-    yield parts
-    dphi = (parts.phi - jets.phi + np.pi) % (2 * np.pi) - np.pi
-    pool = ak.flatten(ak.zip({"pt": parts.pt, "eta": parts.eta - jets.eta, "phi": dphi}))
-    for size, count in [(40, 8000), (100, 2000), (200, 600)]:
-        sizes = random.poisson(size, count)
-        picks = np.concatenate([random.choice(len(pool), n, replace=False) for n in sizes])
-        yield ak.to_packed(ak.unflatten(pool[picks], sizes))
+def enlarged(jets: ak.Array, size: int, count: int) -> ak.Array:
+    """Give ``count`` real jets about ``size`` real constituents each, drawn from many jets."""
+    parts, random = jets.constituents, np.random.default_rng(size)
+    offsets = {"eta": parts.eta - jets.eta, "phi": delta_phi(parts.phi, jets.phi)}
+    pool = ak.flatten(ak.zip({"pt": parts.pt, "hadFraction": parts.hadFraction} | offsets))
+    sizes = random.poisson(size, count)
+    picks = np.concatenate([random.choice(len(pool), n, replace=False) for n in sizes])
+    drawn, hosts = ak.unflatten(pool[picks], sizes), jets[:count]
+    drawn["pt"] = drawn.pt * ak.sum(hosts.constituents.pt, axis=1) / ak.sum(drawn.pt, axis=1)
+    drawn["eta"], drawn["phi"] = drawn.eta + hosts.eta, delta_phi(drawn.phi, -hosts.phi)
+    return ak.to_packed(ak.with_field(hosts, drawn, "constituents"))
 
 
 def _substructure(peers: Path, parts: ak.Array) -> Row:
@@ -77,6 +82,27 @@ def _responses(finder: anomaly.Finder, jets: ak.Array) -> Row:
     return row(work, ours.per(len(jets)), "xgboost", theirs.per(len(jets)))
 
 
+def _to_histograms(finder: anomaly.Finder, records: ak.Array) -> Row:
+    """Time all that `evaluate` does to a jet between reading it and storing the sums."""
+    jets = to_jets(records)
+    quantities = [
+        *(VARIABLES[name] for name in finder.recipe.variable_names),
+        *finder.grid.responses,
+    ]
+
+    def work() -> None:
+        decisions = finder.decide(jets)
+        filler = JetFiller.of(decisions.judged, decisions.anomalous, jets.pt)
+        filler.fill_all(quantities, decisions.measurement.values | decisions.location.responses)
+
+    (cost,) = in_turns(5, work)
+    size = round(jets.constituents.counts.mean())
+    return row(
+        f"Variables, BDTs and histograms, {finder.recipe.name}, a jet of {size}",
+        cost.per(len(jets)),
+    )
+
+
 def _scored(recipe: str, jets: ak.Array) -> tuple[Cost, list[bool]]:
     finder = anomaly.Finder.load(recipe)
     (cost,) = in_turns(5, partial(finder.score, jets))
@@ -86,10 +112,15 @@ def _scored(recipe: str, jets: ak.Array) -> tuple[Cost, list[bool]]:
 def rows(peers: Path, scratch: Path) -> Iterator[Row]:
     """Time the calls, and check their values too."""
     jets = real_jets()
-    for parts in _jets_by_size(jets):
-        yield _substructure(peers, parts)
+    yield _substructure(peers, jets.constituents)
+    for size, count in [(40, 8000), (100, 2000), (200, 600)]:
+        yield _substructure(peers, enlarged(jets, size, count).constituents)
+    like_particle_flow = enlarged(jets, 85, 4000)
     for recipe in RECIPES:
-        yield _responses(anomaly.Finder.load(recipe), jets)
+        finder = anomaly.Finder.load(recipe)
+        yield _responses(finder, jets)
+        yield _to_histograms(finder, jets)
+        yield _to_histograms(finder, like_particle_flow)
         ours, decisions = _scored(recipe, jets)
         yield row(f"`score`, {recipe}, a jet of {len(jets):,}", ours)
         yield row(f"`score`, {recipe}, a jet of 100", _scored(recipe, jets[:100])[0])
