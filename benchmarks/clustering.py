@@ -1,4 +1,4 @@
-"""Whether each jet is one that FastJet finds in the whole event, and the pT beside Delphes' own.
+"""Whether clustering only the hard regions changes a jet, and the pT beside Delphes' own.
 
 Usage: clustering.py WHOLE_EVENTS.root [ROUNDS]
 
@@ -10,7 +10,6 @@ from dataclasses import replace
 from unittest import mock
 
 import awkward as ak
-import fastjet
 import numpy as np
 import uproot
 from timing import table
@@ -19,7 +18,6 @@ from anomaly import JetDefinition
 from anomaly.jets import awkward as columnar
 from anomaly.jets import clustering
 from anomaly.jets.arrays import Ragged, floats
-from anomaly.jets.fields import DIRECTION
 from anomaly.jets.pileup import Density
 
 
@@ -36,29 +34,20 @@ def memberships(found: clustering.FoundJets) -> set[tuple]:
     return {(event, *sorted(pt)) for event, pt in zip(found.event, lists, strict=True)}
 
 
-def fastjets(towers: Ragged, min_pt: float) -> set[tuple]:
-    """Name FastJet's jets, before subtraction, as :func:`memberships` does."""
-    _, counts, pt, eta, phi = towers.directions()
-    components = {"px": np.cos(phi), "py": np.sin(phi), "pz": np.sinh(eta), "E": np.cosh(eta)}
-    momenta = ak.unflatten(ak.zip({k: pt * v for k, v in components.items()}), counts)
-    history = fastjet.ClusterSequence(momenta, fastjet.JetDefinition(fastjet.antikt_algorithm, 0.4))
-    return {
-        (event, *sorted(pt[towers.starts[event] + np.array(members)]))
-        for event, its_jets in enumerate(history.constituent_index(min_pt).to_list())
-        for members in its_jets
-    }
-
-
 def main(path: str, rounds: str = "1") -> None:
     """Compare with the clustering of whole events."""
     with uproot.open(path) as file:
         events = file["Events"].arrays()
-    lists = ak.zip({name: events[f"Tower_{name}"] for name in DIRECTION})
-    towers = columnar.to_ragged(lists, DIRECTION, "towers")
+    lists = ak.zip({name: events[f"Tower_{name}"] for name in columnar.DIRECTION})
+    towers = columnar.to_ragged(lists, columnar.DIRECTION, "towers")
     density, rows = Density.uniform(floats(events.fixedGridRhoFastjetAll)), []
     for min_pt in (50, 30):
-        definition, random = JetDefinition(min_pt=min_pt), np.random.default_rng(0)
-        count = changed = foreign = 0
+        definition, random, count, changed = (
+            JetDefinition(min_pt=min_pt),
+            np.random.default_rng(0),
+            0,
+            0,
+        )
         for number in range(int(rounds)):
             noise = random.normal(0, number > 0, (3, len(towers["pt"])))
             moved = {"eta": towers["eta"] + 0.04 * noise[1], "phi": towers["phi"] + 0.04 * noise[2]}
@@ -66,13 +55,9 @@ def main(path: str, rounds: str = "1") -> None:
             ours = memberships(jets(smeared, density, definition))
             with mock.patch.object(clustering, "_worth_clustering", lambda t, *_: t["pt"] > 0):
                 whole = memberships(jets(smeared, density, definition))
-            count += len(whole)
-            changed += max(len(whole - ours), len(ours - whole))
-            foreign += len(whole - fastjets(smeared, min_pt))
-        rows.append([min_pt, count, foreign, changed])
-    table(
-        ["Cut on pT, GeV", "Jets", "Not FastJet's", "Changed by clustering only hard regions"], rows
-    )
+            count, changed = count + len(whole), changed + max(len(whole - ours), len(ours - whole))
+        rows.append([min_pt, count, changed])
+    table(["Cut on pT, GeV", "Jets", "Changed"], rows)
 
     found = jets(towers, density, JetDefinition())
     theirs = events[found.event]

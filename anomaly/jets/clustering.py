@@ -1,14 +1,13 @@
-"""The paper's step 1: whole events to pile-up-subtracted jets."""
+"""The paper's step 1: whole events to pile-up-subtracted jets, with FastJet."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.typing import Floats, Indices, Mask
 from ..kernels.areas import area_vectors
 from ..kernels.hard_regions import near_hard_regions
-from ..kernels.recombination import recombine
 from .arrays import JetDefinition, Ragged, floats
 from .pileup import Density
 
@@ -17,7 +16,6 @@ _RIVAL_SHARE = 0.1
 # The least share of a full disc that an anti-kT jet is assumed to cover.
 _LEAST_AREA = 0.5
 _MAX_ETA = 50
-_POWERS = {"anti-kt": -1, "cambridge": 0, "kt": 1}
 
 
 class FoundJets(NamedTuple):
@@ -43,8 +41,6 @@ class FoundJets(NamedTuple):
 
 
 class _RawJets(NamedTuple):
-    """Jets before subtraction. The ``rivals`` of each event include its softer jets."""
-
     event: Indices
     momenta: Floats
     members: Indices
@@ -62,7 +58,7 @@ def find_jets(deposits: Ragged, density: Density, definition: JetDefinition) -> 
     positions = np.flatnonzero(chosen)
     counts = np.diff(np.searchsorted(positions, usable.starts), append=len(positions))
     inputs = Ragged.from_counts(counts, **{k: v[positions] for k, v in usable.columns.items()})
-    raw = _cluster(inputs, definition)
+    raw = _run_fastjet(inputs, definition)
 
     members = positions[raw.members]
     constituents = Ragged.from_counts(
@@ -78,7 +74,7 @@ def find_jets(deposits: Ragged, density: Density, definition: JetDefinition) -> 
 
 
 def _with_stand_ins(deposits: Ragged, definition: JetDefinition) -> tuple[Ragged, Mask, Mask]:
-    """Replace faulty deposits, which cannot be clustered, by ones that make a jet to be counted.
+    """Replace faulty deposits, which FastJet would drop unseen, by ones that make a jet.
 
     Also return which they are, and the events in which one has no known direction.
     """
@@ -94,7 +90,7 @@ def _with_stand_ins(deposits: Ragged, definition: JetDefinition) -> tuple[Ragged
 
 
 def _worth_clustering(deposits: Ragged, density: Density, definition: JetDefinition) -> Mask:
-    # Only anti-kT jets are unaffected by distant soft particles.
+    # Only anti-kT keeps a jet's business local.
     keep: Mask = deposits["pt"] > 0
     if definition.algorithm != "anti-kt" or not len(deposits):
         return keep
@@ -106,36 +102,39 @@ def _worth_clustering(deposits: Ragged, density: Density, definition: JetDefinit
     )
 
 
-def _cluster(inputs: Ragged, definition: JetDefinition) -> _RawJets:
+def _run_fastjet(inputs: Ragged, definition: JetDefinition) -> _RawJets:
+    import fastjet
+
+    fastjet._swig.ClusterSequence.set_fastjet_banner_stream(None)
+    algorithm = {
+        "anti-kt": fastjet.antikt_algorithm,
+        "kt": fastjet.kt_algorithm,
+        "cambridge": fastjet.cambridge_algorithm,
+    }[definition.algorithm]
     _, _, pt, eta, phi = inputs.directions()
-    momenta = np.column_stack(
-        [pt * np.cos(phi), pt * np.sin(phi), pt * np.sinh(eta), pt * np.cosh(eta)]
+    momenta = pt * np.array([np.cos(phi), np.sin(phi), np.sinh(eta), np.cosh(eta)])
+    # The layer under ClusterSequence, whose awkward arrays cost more than one event's clustering.
+    # It gets one more, empty event, since it fails on none.
+    offsets = np.concatenate([inputs.starts, [len(pt)] * 2])
+    history = fastjet._ext.interfacemulti(
+        *momenta, offsets[:-1], offsets[1:], fastjet.JetDefinition(algorithm, definition.radius)
     )
-    leaders = recombine(
-        *inputs.directions(), momenta, definition.radius, _POWERS[definition.algorithm]
-    )
-    all_jets = np.flatnonzero(leaders == np.arange(len(leaders)))
-    jet_pt, jet_y, jet_phi = _axes(momenta[all_jets].T)
-    event = np.searchsorted(inputs.starts, all_jets, side="right") - 1
+    jets_per_event, jet_momenta = _jets_above(history, definition.min_pt)
+    event = np.repeat(np.arange(len(inputs)), jets_per_event)
+    bounds, members, *_ = history.to_numpy_with_constituents(definition.min_pt)
+    sizes = np.diff(bounds[: len(event) + 1]).astype(np.int64)
+    indices = members[: sizes.sum()] + np.repeat(inputs.starts[event], sizes)
 
-    hard = jet_pt >= definition.min_pt
-    numbers = np.full(len(leaders), -1)
-    numbers[all_jets[hard]] = np.arange(np.count_nonzero(hard))
-    members = np.flatnonzero(numbers[leaders] >= 0)
-    owners = numbers[leaders[members]]
+    rival_counts, rivals = _jets_above(history, _RIVAL_SHARE * definition.min_pt)
+    rival_pt, rival_y, rival_phi = _axes(rivals)
+    rival_lists = Ragged.from_counts(rival_counts, pt=rival_pt, y=rival_y, phi=rival_phi)
+    return _RawJets(event, jet_momenta, indices, sizes, rival_lists)
 
-    rival = jet_pt >= _RIVAL_SHARE * definition.min_pt
-    columns = {"pt": jet_pt, "y": jet_y, "phi": jet_phi, "number": numbers[all_jets]}
-    return _RawJets(
-        event=event[hard],
-        momenta=momenta[all_jets[hard]].T,
-        members=members[np.argsort(owners, kind="stable")],
-        sizes=np.bincount(owners),
-        rivals=Ragged.from_counts(
-            np.bincount(event[rival], minlength=len(inputs)),
-            **{name: column[rival] for name, column in columns.items()},
-        ),
-    )
+
+def _jets_above(history: Any, min_pt: float) -> tuple[Indices, Floats]:
+    """Return each event's number of jets, and their px, py, pz and E."""
+    *momenta, offsets = history.to_numpy(min_pt)
+    return np.diff(offsets[:-1]), floats([each[: offsets[-1]] for each in momenta])
 
 
 def _axes(momenta: Floats) -> tuple[Floats, Floats, Floats]:
@@ -147,14 +146,18 @@ def _axes(momenta: Floats) -> tuple[Floats, Floats, Floats]:
 
 def _areas(raw: _RawJets, inputs: Ragged, definition: JetDefinition) -> Floats:
     _, y, phi = _axes(raw.momenta)
+    jets = np.arange(len(raw.event))
     if definition.algorithm == "anti-kt":
         sites, extent = raw.rivals, definition.radius
-        site_y, weight, owner = sites["y"], sites["pt"] ** -2, sites["number"]
+        site_y, weight = sites["y"], sites["pt"] ** -2
+        # FastJet lists the jets in the same order at any threshold.
+        owner = np.full(len(weight), -1.0)
+        owner[np.isin(sites["pt"], _axes(raw.momenta)[0])] = jets
     else:
         sites, extent = inputs, 3 * definition.radius
         site_y, weight = sites["eta"], np.ones(len(sites["pt"]))
         owner = np.full(len(weight), -1.0)
-        owner[raw.members] = np.repeat(np.arange(len(raw.event)), raw.sizes)
+        owner[raw.members] = np.repeat(jets, raw.sizes)
     lists = sites.starts[raw.event], sites.counts[raw.event]
     return area_vectors(
         *lists, site_y, sites["phi"], weight, owner, y, phi, definition.radius, extent

@@ -196,21 +196,6 @@ def any_lane(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def least_lane(_: Any, value: Any) -> Any:
-    """Return the smallest of the lanes, none of which may be NaN."""
-
-    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        kind = values[0].type
-        name = f"llvm.vector.reduce.fmin.v{LANES}{kind.element.intrinsic_name}"
-        function = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(kind.element, [kind]), name
-        )
-        return builder.call(function, values, fastmath=("nnan", "nsz"))
-
-    return value.dtype(value), generate
-
-
-@intrinsic
 def to_float32(_: Any, value: Any) -> Any:
     """Round to single precision."""
     kind = LanesType(types.float32)
