@@ -90,7 +90,7 @@ def _with_stand_ins(deposits: Ragged, definition: JetDefinition) -> tuple[Ragged
 
 
 def _worth_clustering(deposits: Ragged, density: Density, definition: JetDefinition) -> Mask:
-    # Only anti-kT keeps a jet's business local.
+    # Only anti-kT jets are unaffected by distant soft particles.
     keep: Mask = deposits["pt"] > 0
     if definition.algorithm != "anti-kt" or not len(deposits):
         return keep

@@ -80,19 +80,20 @@ def measure(
     values: dict[str, Floats] = {}
     tables = []
     for group in groups():
-        if own_names := [name for name in group.names if name in wanted]:
-            table = group.compute(jets, definition, settings)
-            if len(own_names) < len(table):
-                table = table[[name in wanted for name in group.names]]
-            values.update(zip(own_names, table, strict=True))
-            tables.append(table)
+        if wanted.isdisjoint(group.names):
+            continue
+        table = group.compute(jets, definition, settings)
+        if not wanted.issuperset(group.names):
+            table = table[[name in wanted for name in group.names]]
+        values.update(zip([name for name in group.names if name in wanted], table, strict=True))
+        tables.append(table)
 
     # Only an object that a track seeded may have no constituents.
     finite = (parts.counts > 0) | definition.track_seeds
     with np.errstate(invalid="ignore", over="ignore"):
         kinematics = jets.pt + jets.eta + jets.phi + jets.mass
         finite &= np.isfinite(sum((table.sum(axis=0) for table in tables), kinematics))
-    if len(faulty := np.flatnonzero(~finite | too_large)):
+    if np.count_nonzero(faulty := ~finite | too_large):
         for table in tables:
             table[:, faulty] = np.nan
     return Measurement(values, ~finite & ~too_large, too_large)
