@@ -6,7 +6,7 @@ the extended recipe also charge, dxy and dxyErr.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from .core.typing import Mask
 from .finder.finder import Finder
 from .jets.arrays import Jets, Ragged, floats
 from .jets.clustering import FoundJets, find_jets
+from .jets.fields import CONSTITUENT_FIELDS, DIRECTION
 from .jets.pileup import Density
 from .jets.track_seeded import seeded_jets
 
@@ -23,7 +24,9 @@ Particles = Mapping[str, ArrayLike]
 _START = np.zeros(1, np.int64)
 
 
-def _one_list(particles: Particles) -> Ragged:
+def _one_list(particles: Particles, of: str, fields: Collection[str]) -> Ragged:
+    if missing := [name for name in fields if name not in particles]:
+        raise InputError(f"The {of} need the column {missing[0]!r}; they have {list(particles)}.")
     try:
         table = np.array([*particles.values()], np.float64)
         _, size = table.shape
@@ -57,7 +60,10 @@ def decide_jets(
     ``jets`` have pt, eta and phi, and each of the ``constituents`` a ``jetIdx``. Objects
     that tracks seed, if the finder has them, follow the jets.
     """
-    axes, deposits = _one_list(jets), _one_list(constituents)
+    axes, deposits = (
+        _one_list(jets, "jets", DIRECTION),
+        _one_list(constituents, "constituents", (*CONSTITUENT_FIELDS, "jetIdx")),
+    )
     count, owner = len(axes["pt"]), deposits.columns.pop("jetIdx")
     order = owner.argsort(kind="stable")
     bounds = owner[order].searchsorted(np.arange(count + 1))
@@ -65,7 +71,7 @@ def decide_jets(
     parts = Ragged(bounds[:-1], bounds[1:] - bounds[:-1], columns)
     pt, eta, phi = axes["pt"], axes["eta"], axes["phi"]
     found = FoundJets(np.zeros(count, np.int64), pt, eta, phi, np.zeros(count), parts)
-    return _anomalous(finder, found, deposits, _one_list(tracks), rho)
+    return _anomalous(finder, found, deposits, _one_list(tracks, "tracks", DIRECTION), rho)
 
 
 def decide_event(
@@ -75,8 +81,10 @@ def decide_event(
 
     With no ``rho``, the grid median of the deposits is taken.
     """
-    towers = _one_list(deposits)
+    towers = _one_list(deposits, "deposits", CONSTITUENT_FIELDS)
     density = Density.grid_median(towers) if rho is None else Density.uniform(floats([rho]))
     found = find_jets(towers, density, finder.recipe.jets)
     central = float(np.float32(density.ranges["rho"][0]))
-    return bool(_anomalous(finder, found, towers, _one_list(tracks), central).any())
+    return bool(
+        _anomalous(finder, found, towers, _one_list(tracks, "tracks", DIRECTION), central).any()
+    )

@@ -1,12 +1,17 @@
 """The base of every model that is read from a file."""
 
+import os
+import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import pydantic
 
 from .errors import InputError, suggest
+
+_DEEP_KEY = re.compile(r"(?:\.[^.=,\n]*+){100}")
 
 
 class Model(pydantic.BaseModel):
@@ -20,7 +25,9 @@ class Model(pydantic.BaseModel):
     @classmethod
     def _reject_unknown_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
+            if key not in cls.model_fields and key not in (
+                f.alias for f in cls.model_fields.values()
+            ):
                 raise ValueError(f"unknown key {key!r}. {suggest(key, cls.model_fields)}")
         return data
 
@@ -40,7 +47,7 @@ class Model(pydantic.BaseModel):
 
 def read_text(path: Path, max_bytes: int) -> str:
     """Read a user's UTF-8 file."""
-    path = path.expanduser()
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib raises on an unknown user.
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path}: over the limit of {max_bytes:,} bytes. Check the path.")
@@ -53,10 +60,32 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a user's TOML file."""
+    text = read_text(path, max_bytes=1_000_000)
     try:
-        return tomllib.loads(read_text(path, max_bytes=1_000_000))
+        # The parser's memory grows with the square of a dotted key's length.
+        if not _DEEP_KEY.search(text):
+            return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}. Mend that line.") from None
+        raise InputError(f"{path}: not valid TOML: {error}. Correct that line.") from None
+    except RecursionError:
+        pass
+    raise InputError(f"{path}: it is nested too deeply for a config. Check the path.")
+
+
+def read_extending(path: Path, built_in: Mapping[str, Path], what: str) -> dict[str, Any]:
+    """Read a TOML file, laid over the ``built_in`` one that its key ``extends`` names."""
+    data = read_toml(path)
+    if "extends" not in data:
+        return data
+    base = built_in_path(str(data.pop("extends")), built_in, what)
+    return overlay(read_extending(base, built_in, what), data)
+
+
+def built_in_path(name: str, built_in: Mapping[str, Path], what: str) -> Path:
+    """Return the file of a built-in recipe or layout."""
+    if name not in built_in:
+        raise InputError(f"Unknown {what} {name!r}. {suggest(name, built_in)}")
+    return built_in[name]
 
 
 def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from ..core.schema import Model
 from ..core.typing import Floats, Indices, Mask
 
 MAX_CONSTITUENTS = 2000
+_TOWER_TOLERANCE = 0.1
 
 ConstituentKind = Literal["towers", "particle flow"]
 Algorithm = Literal["anti-kt", "kt", "cambridge"]
@@ -28,6 +29,24 @@ class Detector(Model):
     ecal_tower: tuple[float, float] | None = None
     hcal_tower: tuple[float, float] | None = None
 
+    def conflict(self, other: Self) -> str | None:
+        """Say how an input's detector, ``other``, is known to differ from this one."""
+        if self.name and other.name and self.name != other.name:
+            return f"its detector is {other.name!r}, not {self.name!r}"
+        towers = {
+            "ECAL": (self.ecal_tower, other.ecal_tower),
+            "HCAL": (self.hcal_tower, other.hcal_tower),
+        }
+        for calorimeter, (ours, theirs) in towers.items():
+            if ours and theirs and not np.allclose(theirs, ours, rtol=_TOWER_TOLERANCE):
+                sizes = (f"{eta:.3g} x {phi:.3g}" for eta, phi in (theirs, ours))
+                return f"its {calorimeter} towers measure {', not '.join(sizes)}"
+        return None
+
+    def filled_from(self, other: Self) -> Self:
+        """Take from ``other`` what is unknown here."""
+        return other.model_copy(update=self.model_dump(exclude_none=True))
+
 
 class JetDefinition(Model):
     """How jets are made and which of them are judged."""
@@ -39,6 +58,14 @@ class JetDefinition(Model):
     constituents: ConstituentKind | None = None
     track_seeds: bool = False
     detector: Detector = Detector()
+
+    def conflict(self, other: Self) -> str | None:
+        """Say how an input's jets, ``other``, are known to differ in kind from these."""
+        for key in ("constituents", "algorithm", "radius"):
+            ours, theirs = getattr(self, key), getattr(other, key)
+            if None not in (ours, theirs) and ours != theirs:
+                return f"its jets have {key} = {theirs!r}, but should have {ours!r}"
+        return self.detector.conflict(other.detector)
 
     def accepts(self, pt: Floats, eta: Floats) -> Mask:
         """Apply the cuts. NaN fails no cut, so that such jets are counted as faulty later."""
@@ -147,3 +174,11 @@ class Jets:
             for name, field in vars(self).items()
         }
         return replace(self, **picked)
+
+    def voiding(self, which: Indices) -> Self:
+        """Give some jets a pT of NaN, so that they keep their places but are never judged."""
+        if not len(which):
+            return self
+        pt = self.pt.copy()
+        pt[which] = np.nan
+        return replace(self, pt=pt)

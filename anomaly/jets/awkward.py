@@ -7,10 +7,11 @@ import awkward as ak
 import numpy as np
 
 from ..core.errors import InputError
-from .arrays import Jets, Ragged, floats
+from .arrays import JetDefinition, Jets, Ragged, floats
 
 DIRECTION = ("pt", "eta", "phi")
 TRACK_EXTRAS = ("charge", "dxy", "dxyErr")
+_ORIGIN = "jet_definition"
 
 
 def _field(array: ak.Array, name: str, of: str) -> ak.Array:
@@ -56,13 +57,20 @@ def to_jets(jets: ak.Array) -> Jets:
     )
 
 
-def from_jets(jets: Jets) -> ak.Array:
-    """View jets as the records that :func:`to_jets` takes."""
+def from_jets(jets: Jets, origin: JetDefinition | None = None, **more: Any) -> ak.Array:
+    """View jets as the records that :func:`to_jets` takes, which remember their ``origin``."""
     fields = {
         name: from_ragged(field) if isinstance(field, Ragged) else field
         for name, field in vars(jets).items()
     }
-    return ak.zip(fields, depth_limit=1)
+    parameters = {_ORIGIN: origin.model_dump_json()} if origin else None
+    return ak.zip(fields | more, depth_limit=1, parameters=parameters)
+
+
+def origin_of(jets: ak.Array) -> JetDefinition | None:
+    """Return how some records' jets were made, if :func:`from_jets` was told."""
+    stored = jets.layout.purelist_parameter(_ORIGIN)
+    return JetDefinition.model_validate_json(stored) if stored else None
 
 
 def per_jet(
