@@ -14,7 +14,7 @@ from samples import QCD, branches_of, distinct_copies, repeated
 from timing import peak_megabytes, table
 
 import anomaly_processors as processors
-from anomaly_processors.running.pool import local_cluster
+from anomaly_processors.running.cluster import local_cluster
 
 EVENTS = 40_000
 

@@ -1,3 +1,7 @@
+from .coffea_processors import CalibrationProcessor as CalibrationProcessor
+from .coffea_processors import EvaluationProcessor as EvaluationProcessor
+from .coffea_processors import TrainingProcessor as TrainingProcessor
+from .coffea_processors import VariablesProcessor as VariablesProcessor
 from .commands.demo import demo_fileset as demo_fileset
 from .commands.evaluate import evaluate as evaluate
 from .commands.export import export as export
@@ -6,12 +10,8 @@ from .commands.simulate import simulate as simulate
 from .commands.skim import skim as skim
 from .commands.train import calibrate as calibrate
 from .commands.train import train as train
-from .inputs.filesets import load_fileset as load_fileset
+from .inputs.datasets import load_fileset as load_fileset
 from .outputs.histograms import load_histograms as load_histograms
 from .outputs.results import Results as Results
-from .reading.chunk import read_jets as read_jets
+from .reading.user_events import read_jets as read_jets
 from .running.options import Running as Running
-from .stages.calibration import CalibrationProcessor as CalibrationProcessor
-from .stages.evaluation import EvaluationProcessor as EvaluationProcessor
-from .stages.training import TrainingProcessor as TrainingProcessor
-from .stages.variables import VariablesProcessor as VariablesProcessor

@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from ..core.typing import Floats, Indices, Mask
 from .jit import inline, kernel
 
-# Below this, a particle whose ancestry the file has dropped is taken for a hadron's decay.
-_ORPHAN_MIN_PT = 25.0
+# Below this, a particle that cannot be traced to the hard process is taken for a soft one.
+_UNTRACED_MIN_PT = 25.0
+_BEAM_STATUS = 4
 
 
 @kernel
@@ -62,24 +63,53 @@ def _is_resonance(pdg_id: int) -> bool:
     )
 
 
+@inline
+def _is_parton(pdg_id: int) -> bool:
+    return abs(pdg_id) <= 5 or pdg_id == 21
+
+
+@inline
+def _marks_hard_process(status: int) -> bool:
+    return status == 3 or 22 <= status <= 29
+
+
+@inline
+def _is_hard(
+    index: int, pt: Floats, pdg_id: Indices, status: Indices, mother: Indices, marked: bool
+) -> bool:
+    """Follow a particle of one event up through its copies, to what made it."""
+    for _ in range(len(pt)):  # Bounded, since a damaged record may hold a loop.
+        parent = mother[index]
+        if _marks_hard_process(status[index]):
+            return True
+        if parent == index or not 0 <= parent < len(pt):
+            return bool(pt[index] > _UNTRACED_MIN_PT)
+        if pdg_id[parent] != pdg_id[index]:
+            break
+        index = parent
+    if _is_resonance(pdg_id[parent]):
+        return True
+    # Herwig marks no hard process. There, take what partons or the beams made, if it is hard.
+    from_partons = _is_parton(pdg_id[parent]) or status[parent] == _BEAM_STATUS
+    elementary = abs(pdg_id[index]) <= 22
+    return bool(not marked and from_partons and elementary and pt[index] > _UNTRACED_MIN_PT)
+
+
 @kernel
 def hard_particles(
     counts: Indices, pt: Floats, pdg_id: Indices, status: Indices, mother: Indices
 ) -> Mask:
     """Mark the last copy of each particle that left the hard process or a resonance."""
-    hard, copied = np.zeros(len(pt), np.bool_), np.zeros(len(pt), np.bool_)
-    first = 0
+    hard, first = np.ones(len(pt), np.bool_), 0
     for count in counts:
-        for index in range(first, first + count):
-            hard[index] = status[index] == 3 or 22 <= status[index] <= 29
-            if not 0 <= mother[index] < index - first:
-                hard[index] |= pt[index] > _ORPHAN_MIN_PT
-                continue
-            parent = first + mother[index]
-            if pdg_id[parent] == pdg_id[index]:
-                hard[index] |= hard[parent]
-                copied[parent] = True
-            else:
-                hard[index] |= _is_resonance(pdg_id[parent])
+        event = slice(first, first + count)
+        own, codes, statuses, mothers = hard[event], pdg_id[event], status[event], mother[event]
+        momenta, marked = pt[event], False
+        for index, parent in enumerate(mothers):
+            marked |= _marks_hard_process(statuses[index])
+            if parent != index and 0 <= parent < count and codes[parent] == codes[index]:
+                own[parent] = False
+        for index in range(count):
+            own[index] = own[index] and _is_hard(index, momenta, codes, statuses, mothers, marked)
         first += count
-    return hard & ~copied
+    return hard

@@ -4,6 +4,8 @@ import gc
 import logging
 import signal
 import sys
+import traceback
+from typing import NoReturn
 
 import click
 
@@ -11,7 +13,7 @@ import anomaly
 from anomaly.core.errors import InputError
 
 from . import demo, evaluation, reading, simulation, training
-from .status import BAD_INPUT, INTERRUPTED
+from .status import BAD_INPUT, INTERRUPTED, UNEXPECTED
 
 
 class _InOrder(click.Group):
@@ -21,6 +23,7 @@ class _InOrder(click.Group):
 
 @click.group(cls=_InOrder, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(anomaly.__version__, prog_name="anomaly-finder")
+@click.option("--debug", is_flag=True, expose_value=False, help="Show the traceback of any error.")
 def app() -> None:
     """Find jets that are not photons, electrons, taus or QCD.
 
@@ -46,23 +49,32 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    # Wherever it stands, so that it can be added to the end of a command.
+    arguments = [each for each in sys.argv[1:] if each != "--debug"]
     try:
-        app(standalone_mode=False)
+        app(arguments, standalone_mode=False)
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
     except click.Abort:
         click.echo("Interrupted. Run the same command again to resume.", err=True)
         sys.exit(INTERRUPTED)
-    except InputError as error:
-        click.echo(f"Error: {error}", err=True)
-        sys.exit(BAD_INPUT)
-    except OSError as error:
-        click.echo(
-            f"Error: {error}. Check the place's space and permissions; "
-            "then run the same command again to resume.",
-            err=True,
-        )
-        sys.exit(BAD_INPUT)
+    except Exception as error:
+        _fail(error, debug="--debug" in sys.argv)
     finally:
         gc.freeze()  # Spares the exit a last search through them.
+
+
+def _fail(error: Exception, *, debug: bool) -> NoReturn:
+    from ..inputs.addresses import public
+    from ..reading.user_files import explained
+
+    if debug:
+        click.echo(public("".join(traceback.format_exception(error))), err=True)
+    status, message = BAD_INPUT, str(error)
+    if isinstance(error, OSError):
+        message += ". Check the place's space and permissions; then run the same command again."
+    elif not isinstance(error, InputError):
+        status, message = UNEXPECTED, f"{explained(error)}. Add --debug for the traceback."
+    click.echo(f"Error: {public(message)}", err=True)
+    sys.exit(status)

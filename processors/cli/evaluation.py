@@ -15,6 +15,7 @@ from .status import finish
 @options.to_folder
 @click.option("--lumi", type=float, metavar="1/FB", help="The luminosity, for yields.")
 @click.option("--peak-lumi", type=float, default=2e34, metavar="1/CM2/S", help="For rates in Hz.")
+@options.extrapolate
 @options.overwrite
 @options.reading
 @options.running
@@ -25,17 +26,18 @@ def evaluate(finder: str, inputs: tuple[str, ...], output: str, **others: Any) -
 
     results = evaluate(finder, inputs, output, **others)
     terminal.show_results(results)
-    finish(results.record, output)
+    finish(results.run.to_ledger(), output, notes=False)
 
 
 @click.command()
 @click.argument("folder", metavar="DIR")
 @click.option("--paper-figures", is_flag=True, help="Add the paper's twelve figures.")
-def report(folder: str, paper_figures: bool) -> None:
+@options.overwrite
+def report(folder: str, paper_figures: bool, overwrite: bool) -> None:
     """Make the page, tables and figures of some results anew."""
     from ..commands.report import report
 
-    report(folder, paper_figures=paper_figures)
+    report(folder, paper_figures=paper_figures, overwrite=overwrite)
     click.echo(f"Wrote {Path(folder, 'report.html')}.")
 
 

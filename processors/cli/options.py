@@ -15,7 +15,12 @@ Command = Callable[..., Any]
 inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 to_folder = click.option("-o", "--output", required=True, metavar="DIR", help="Where to write.")
 to_finder = click.option("-o", "--output", required=True, metavar="FINDER", help="The JSON file.")
-overwrite = click.option("--overwrite", is_flag=True, help="Replace other results in DIR.")
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Compute afresh, and replace what is in the way."
+)
+extrapolate = click.option(
+    "--extrapolate", is_flag=True, help="Measure input that the finder does not fit; claim no rate."
+)
 config = click.option("--config", metavar="FILE.toml", help="Changes to the recipe.")
 layout = click.option("--layout", metavar="NAME|FILE.toml", help="Instead of the one detected.")
 
@@ -52,7 +57,9 @@ _RUNNING = {
     "skip_bad_files": click.option(
         "--skip-bad-files", is_flag=True, help="Go on without files that fail, and exit with 3."
     ),
-    "chunk_size": click.option("--chunk-size", type=int, metavar="N", help="Events a task."),
+    "chunk_size": click.option(
+        "--chunk-size", type=int, metavar="N", help="Events read at a time."
+    ),
     "worker_timeout": click.option(
         "--worker-timeout", type=float, metavar="SECONDS", help="The longest wait for a worker."
     ),

@@ -1,6 +1,5 @@
 """The verbs that look into files."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -20,15 +19,16 @@ def inspect(inputs: tuple[str, ...], layout: str | None) -> None:
     from anomaly.finder.file import is_finder, ready_finder
 
     from ..commands.inspect import inspect
+    from ..inputs.addresses import local_path
     from ..outputs import terminal
 
-    if len(inputs) == 1 and is_finder(ready_finder(inputs[0]) or Path(inputs[0])):
+    if len(inputs) == 1 and is_finder(ready_finder(inputs[0]) or local_path(inputs[0])):
         terminal.show_finder(anomaly.Finder.load(inputs[0]))
         return
     faults = []
     for path, facts, fault in inspect(inputs, layout):
         terminal.say("\n  ".join([path, *(f"{key}: {fact}" for key, fact in facts.items())]))
-        faults += [f"{path}: {fault}"] if fault else []
+        faults += [fault] if fault else []
     if faults:
         raise InputError("\n".join(faults))
 
@@ -44,11 +44,12 @@ def skim(inputs: tuple[str, ...], output: str, config: str | None, **others: Any
     """Write the jets that pass the cuts, in the native layout."""
     from ..commands.skim import skim
     from ..outputs import terminal
+    from ..outputs.record import RunRecord
 
     definition = anomaly.Recipe.load(config=config).jets if config else None
     record = skim(inputs, output, definition, **others)
     terminal.show_kept(record["datasets"])
-    finish(record, output)
+    finish(RunRecord.model_validate(record).to_ledger(), output)
 
 
 VERBS = [inspect, skim]

@@ -1,21 +1,25 @@
 """How a command ends."""
 
 import sys
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-BAD_INPUT, FILES_SKIPPED, INTERRUPTED = 2, 3, 130
+if TYPE_CHECKING:
+    from ..running.ledger import Ledger
+
+UNEXPECTED, BAD_INPUT, FILES_SKIPPED, INTERRUPTED = 1, 2, 3, 130
+_LINES_SHOWN = 10
 
 
-def finish(ledger: Mapping[str, Any], output: str) -> None:
+def finish(ledger: "Ledger", output: str, *, notes: bool = True) -> None:
     """Say what was written and left out, and exit with 3 if files failed."""
-    for each in [*ledger["dropped"], *ledger["failed"]]:
-        click.echo(f"Left out {each['file']}: {each['reason']}", err=True)
-    chunks = ledger["chunks"]
-    click.echo(
-        f"\nWrote {output} ({chunks['computed']} chunks computed, {chunks['reused']} reused)."
-    )
-    if ledger["failed"]:
+    lines = [f"Left out {each.file}: {each.reason}" for each in (*ledger.failed, *ledger.dropped)]
+    lines += ledger.notes if notes else []
+    for line in lines[:_LINES_SHOWN]:
+        click.echo(line, err=True)
+    if len(lines) > _LINES_SHOWN:
+        click.echo(f"{len(lines) - _LINES_SHOWN:,} more such lines are not shown.", err=True)
+    click.echo(f"\nWrote {output} ({ledger.computed} chunks computed, {ledger.reused} reused).")
+    if ledger.failed:
         sys.exit(FILES_SKIPPED)

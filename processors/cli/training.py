@@ -37,7 +37,7 @@ def train(
         chosen = chosen.changed({"training": {"seed": seed}}, "--seed")
     finder, ledger = train(inputs, output, chosen, **others)
     terminal.show_finder(finder)
-    finish(ledger.record(), output)
+    finish(ledger, output)
 
 
 @click.command()
@@ -54,7 +54,7 @@ def calibrate(finder: str, inputs: tuple[str, ...], output: str, **others: Any) 
 
     calibrated, ledger = calibrate(finder, inputs, output, **others)
     terminal.show_finder(calibrated)
-    finish(ledger.record(), output)
+    finish(ledger, output)
 
 
 VERBS = [train, calibrate]

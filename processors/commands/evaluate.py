@@ -4,26 +4,24 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
-from anomaly.controls.counts import CONDITIONS
 from anomaly.core.errors import InputError
-from anomaly.core.statistics import Moments
 from anomaly.finder.finder import Finder
-from anomaly.results.rate_checks import compare_conditions
 
-from ..inputs.filesets import Input
-from ..outputs.anomalies import ANOMALIES, AnomalyWriter
+from ..inputs.datasets import Input
+from ..outputs.anomalies import ANOMALIES, publish_anomalies
 from ..outputs.histograms import HISTOGRAMS, write_histograms
-from ..outputs.report import REPORT, write_report
+from ..outputs.record import FinderRecord
+from ..outputs.report import REPORT_FILES, has_paper_figures, write_report
 from ..outputs.results import FINDER, Results
 from ..outputs.spreadsheets import EFFICIENCIES, YIELDS, write_efficiencies, write_yields
-from ..reading.chunk import ReadingOptions
-from ..running.job import Job
+from ..reading.reader import ReadingOptions
 from ..running.options import Running
-from ..stages.evaluation import EvaluationProcessor
-from ..stages.jet_records import to_table
-from .folder_job import computed, dataset_records
+from ..stages.evaluation import Evaluation
+from .folder_job import computed
+
+PEAK_LUMI = 2e34
 
 
 def evaluate(
@@ -32,7 +30,8 @@ def evaluate(
     output: str | Path,
     *,
     lumi: float | None = None,
-    peak_lumi: float = 2e34,
+    peak_lumi: float = PEAK_LUMI,
+    extrapolate: bool = False,
     overwrite: bool = False,
     running: Running | None = None,
     **reading: Unpack[ReadingOptions],
@@ -45,56 +44,60 @@ def evaluate(
         output: The folder. Chunks that it already holds are not computed again.
         lumi: The luminosity, in 1/fb, for the yields of datasets with a cross section.
         peak_lumi: The luminosity, in 1/(cm2 s), for their trigger rates.
-        overwrite: Replace the results of another command in that folder.
+        extrapolate: Measure datasets that the finder does not fit, and claim no rate for them.
+        overwrite: Compute everything afresh, and replace other results in that folder.
         running: Where and how to run.
         reading: See :class:`ReadingOptions`.
     """
     for each in (lumi, peak_lumi):
         if each is not None and not 0 < each < math.inf:
             raise InputError(f"A luminosity must be above 0, not {each:g}.")
-    processor = EvaluationProcessor(finder, **reading)
-    finder, record = processor.finder, dict[str, Any]()
-    with (
-        computed(
-            *("evaluate", processor, inputs, output),
-            running=running,
-            overwrite=overwrite,
-            outputs=[EFFICIENCIES, HISTOGRAMS, ANOMALIES, REPORT],
-        ) as (job, folder),
-        folder.publishing(record) as scratch,
-    ):
-        with AnomalyWriter(scratch / ANOMALIES) as anomalies:
-            for (file, *_), summary in job.summaries(folder.store):
-                segments = finder.recipe.segment_names
-                anomalies.add(
-                    to_table(summary.rows, segments, dataset=file.dataset, file=file.path)
-                )
-        record |= (
-            job.ledger.record() | _describe(job, finder) | {"lumi": lumi, "peak_lumi": peak_lumi}
-        )
-        histograms = processor.histograms(job.sums)
-        results = Results(scratch, folder.full_record(record, []), histograms, finder)
-        finder.save(scratch / FINDER)
-        write_histograms(scratch / HISTOGRAMS, results.histograms)
-        write_efficiencies(scratch / EFFICIENCIES, results.efficiencies)
-        if results.scales:
-            write_yields(scratch / YIELDS, results.efficiencies, results.scales, lumi)
-        write_report(scratch, results)
-    return replace(results, folder=folder.path)
+    stage = Evaluation(finder, extrapolate=extrapolate, **reading)
+    finder = stage.finder
+    with computed(
+        "evaluate",
+        stage,
+        inputs,
+        output,
+        outputs=[EFFICIENCIES, HISTOGRAMS, ANOMALIES, FINDER, *REPORT_FILES],
+        running=running,
+        overwrite=overwrite,
+    ) as (job, folder, totals, record):
+        histograms = stage.finish(totals)
+        datasets = histograms.pop("datasets")
+        notes = record.notes
+        if (lumi or peak_lumi != PEAK_LUMI) and (
+            bare := [name for name, each in datasets.items() if each.pb_per_weight is None]
+        ):
+            notes = [*notes, _no_yields(bare)]
+        about = {"datasets": datasets, "finder": _described(finder), "notes": notes}
+        record = record.model_copy(update=about | {"lumi": lumi, "peak_lumi": peak_lumi})
+        paper_figures = has_paper_figures(folder.earlier())
+        with folder.publishing(record) as draft:
+            results = Results(draft.path, record, histograms, finder)
+            parts = [folder.store.rows(each) for own in job.loop.done.values() for each in own]
+            publish_anomalies(draft, parts)
+            finder.save(draft.path / FINDER)
+            write_histograms(draft.path / HISTOGRAMS, histograms)
+            write_efficiencies(draft.path / EFFICIENCIES, results.efficiencies)
+            if results.scales:
+                write_yields(draft.path / YIELDS, results.efficiencies, results.scales, lumi)
+            write_report(draft.path, results, paper_figures=paper_figures)
+    return replace(results, folder=folder.path, run=folder.record)
 
 
-def _describe(job: Job, finder: Finder) -> dict[str, Any]:
-    datasets = dataset_records(job)
-    for name, about in datasets.items():
-        seen = {key: Moments.from_array(job.sums[name][f"moments:{key}"]) for key in CONDITIONS}
-        about["anomalous_extrapolated"] = int(job.sums[name]["extrapolated"])
-        about["conditions"] = compare_conditions(finder, about["class"], seen)
-    return {
-        "datasets": datasets,
-        "finder": {
-            "digest": finder.digest,
-            "recipe": finder.recipe.name,
-            "scope": finder.scope,
-            "promises": [promise._asdict() for promise in finder.promises],
-        },
-    }
+def _no_yields(datasets: list[str]) -> str:
+    more = f" and {len(datasets) - 3:,} more" if len(datasets) > 3 else ""
+    return (
+        f"The luminosity (--lumi) has no effect on {', '.join(datasets[:3])}{more}: "
+        "yields need a cross section, as metadata.xsec."
+    )
+
+
+def _described(finder: Finder) -> FinderRecord:
+    return FinderRecord(
+        digest=finder.digest,
+        recipe=finder.recipe.name,
+        scope=finder.scope,
+        promises=[promise._asdict() for promise in finder.promises],
+    )

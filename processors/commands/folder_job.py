@@ -1,63 +1,85 @@
-"""What the commands that fill a folder have in common."""
+"""What the commands that fill a folder from files of events have in common."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from anomaly.core.errors import InputError
-
-from ..inputs.filesets import Input, resolve
+from ..inputs.datasets import Input, resolve
 from ..outputs.folder import Folder
-from ..running.job import FailedFilesError, Job
+from ..outputs.record import RunRecord
+from ..running.job import Job
+from ..running.ledger import FailedFilesError
 from ..running.options import Running
-from ..stages.base import JetProcessor, picobarns_per_weight, plain_counts
+from ..stages.base import Stage
+from ..stages.totals import Total
+
+
+class Computed(NamedTuple):
+    """A finished job, its folder, each dataset's total, and the record so far."""
+
+    job: Job
+    folder: Folder
+    totals: dict[str, Total]
+    record: RunRecord
+
+
+def files_read(job: Job) -> list[str | Path]:
+    """Return the local files that a job reads."""
+    datasets = job.listed.values()
+    return [
+        *(file.url for each in datasets for file in each.files if not file.is_remote),
+        *(fileset for each in datasets for fileset in each.filesets),
+        *job.stage.reader.sources,
+    ]
 
 
 @contextmanager
 def computed(
     command: str,
-    processor: JetProcessor,
+    stage: Stage,
     inputs: Input | Iterable[Input],
     output: str | Path,
     *,
+    outputs: Collection[str],
     running: Running | None,
     overwrite: bool,
-    outputs: list[str],
-) -> Iterator[tuple[Job, Folder]]:
-    """Compute the chunks that the folder lacks, and hold it while the caller writes results."""
-    datasets = resolve(inputs)
-    job = Job(processor, datasets, running or Running())
-    listed = {name: [path for path, _ in each.files] for name, each in datasets.items()}
-    folder = Folder(output, command, job.settings(), listed, overwrite=overwrite)
+    also_reads: Collection[str | Path] = (),
+    keeps_events: bool = False,
+) -> Iterator[Computed]:
+    """Compute the chunks that the folder lacks, and hold it while the caller publishes.
+
+    Args:
+        command: The command's name.
+        stage: What is made of the events.
+        inputs: Filesets, files, globs, folders or URLs.
+        output: The folder.
+        outputs: Files that will be written, so that a refusal comes before the work.
+        running: Where and how to run.
+        overwrite: Compute everything afresh, and replace whatever is in the way.
+        also_reads: Further inputs, which must not be replaced.
+        keeps_events: Whether the results are a copy of the events, which may be the only one.
+    """
+    job = Job(stage, resolve(inputs), running)
+    listed = {name: [file.name for file in each.files] for name, each in job.listed.items()}
+    reads = [*files_read(job), *also_reads]
+    folder = Folder(output, command, job.settings(), listed, reads=reads, overwrite=overwrite)
+
+    def record() -> RunRecord:
+        files = (file for each in job.datasets.values() for file in each.files)
+        sources = [file.survey.fingerprint for file in files] if keeps_events else []
+        return folder.record.with_ledger(job.ledger).model_copy(update={"sources": sources})
+
     with folder.store:
         folder.check(outputs)
-        with job.pool() as pool:
-            job.plan(pool)
-            try:
-                job.compute(pool, folder.store)
-            except FailedFilesError:
-                folder.record_failure(job.ledger.record())
-                raise
-        yield job, folder
-        folder.store.keep_only(job.keys)
-
-
-def dataset_records(job: Job) -> dict[str, dict[str, Any]]:
-    """Describe each dataset for run.json, once the job's summaries are added up."""
-    records = {}
-    for name, sums in job.sums.items():
-        metadata, counts = job.metadata[name], plain_counts(sums)
-        if metadata.sumw and any(each["dataset"] == name for each in job.ledger.failed):
-            raise InputError(
-                f"Files of {name!r} failed, but its metadata.sumw includes them, so yields would "
-                "be too low. Remove metadata.sumw, or mend the files."
+        try:
+            totals = job.run(
+                folder.store,
+                afresh=overwrite,
+                before_computing=lambda: folder.check_nothing_lost(record()),
             )
-        files = [file for file in job.files if file.dataset == name]
-        records[name] = counts | {
-            "class": metadata.class_of(name),
-            "files": len(files),
-            "layouts": sorted({file.layout for file in files}),
-            "pb_per_weight": picobarns_per_weight(name, metadata, counts),
-        }
-    return records
+        except FailedFilesError:
+            folder.record_failure(job.ledger)
+            raise
+        yield Computed(job, folder, totals, record())
+        folder.store.keep_only(job.keys())

@@ -6,12 +6,13 @@ from typing import Any, Unpack
 
 from anomaly.jets.arrays import JetDefinition
 
-from ..inputs.filesets import FOLDER_FILESET, Input
+from ..inputs.datasets import Input
+from ..inputs.listing import FOLDER_FILESET
 from ..outputs.native_folder import write_native_folder
-from ..reading.chunk import ReadingOptions
+from ..reading.reader import ReadingOptions
 from ..running.options import Running
-from ..stages.skimming import SkimProcessor
-from .folder_job import computed, dataset_records
+from ..stages.skimming import Skimming
+from .folder_job import computed
 
 
 def skim(
@@ -28,21 +29,20 @@ def skim(
     The folder gets a ROOT file for each chunk and a fileset of them, so it can be given
     as an input. With no ``definition``, jets are the file's own, or else the paper's.
     """
-    processor, record = SkimProcessor(definition, **reading), dict[str, Any]()
-    with (
-        computed(
-            *("skim", processor, inputs, output),
-            running=running,
-            overwrite=overwrite,
-            outputs=[FOLDER_FILESET],
-        ) as (job, folder),
-        folder.publishing(record) as scratch,
-    ):
-        files = [
-            (chunk.file.dataset, folder.store.file(chunk.key))
-            for chunk, _ in job.summaries(folder.store)
-        ]
-        metadata = {k: each.model_dump(exclude_none=True) for k, each in job.metadata.items()}
-        write_native_folder(scratch, files, metadata)
-        record |= job.ledger.record() | {"datasets": dataset_records(job)}
-    return record
+    stage = Skimming(definition, None, **reading)
+    with computed(
+        "skim",
+        stage,
+        inputs,
+        output,
+        outputs=[FOLDER_FILESET],
+        running=running,
+        overwrite=overwrite,
+        keeps_events=True,
+    ) as (job, folder, totals, record):
+        metadata = {
+            k: each.metadata.model_dump(exclude_none=True) for k, each in job.datasets.items()
+        }
+        with folder.publishing(record.model_copy(update=stage.finish(totals))) as draft:
+            write_native_folder(draft, folder.store, job.loop.done, metadata)
+    return folder.record.as_json()

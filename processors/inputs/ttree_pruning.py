@@ -8,6 +8,7 @@ length, so this model of the tree's list of branches steps over the unwanted one
 import bisect
 import struct
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import uproot
@@ -24,20 +25,30 @@ _LENGTH_AND_CLASS = struct.Struct(">II")
 _BEFORE_NAME = struct.Struct(">12x6xI")
 
 
-class Pruning(dict):
-    """Uproot's ``custom_classes``, under which ``trees`` have only the ``wanted`` branches.
+def pruned_tree(directory: Any, name: str, wanted: Collection[str]) -> tuple[Any, set[str]]:
+    """Open a tree with the ``wanted`` branches, and return it with the names of those skipped.
 
-    Only plain branches, as in NanoAOD, are left out. Their names gather in ``skipped``.
+    Only plain branches, as in NanoAOD, are skipped. This leans on uproot's models, so on any
+    surprise the whole tree is opened instead.
     """
+    file, usual = directory.file, directory.file.custom_classes
+    file.custom_classes = pruning = _Pruning(name, wanted)
+    with suppress(Exception):
+        tree = directory[name]
+        return tree, pruning.skipped.difference(tree.keys())
+    file.custom_classes = usual
+    file.object_cache.clear()
+    return directory[name], set()
 
-    def __init__(self, trees: Collection[str], wanted: Collection[str]) -> None:
+
+class _Pruning(dict):
+    """Uproot's ``custom_classes``, under which one tree has only the ``wanted`` branches."""
+
+    def __init__(self, tree: str, wanted: Collection[str]) -> None:
         super().__init__(uproot.classes, TObjArray=Model_TObjArray)
-        self.trees = {tree.rpartition("/")[2].partition(";")[0] for tree in trees}
-        self.wanted = {canonical(name) for name in wanted}
+        self.tree = tree.rpartition("/")[2].partition(";")[0]
+        self.wanted = wanted
         self.skipped: set[str] = set()
-
-    def __reduce__(self) -> Any:
-        return type(self), (self.trees, self.wanted)
 
 
 class _Branches(dict):
@@ -68,7 +79,7 @@ class _Branches(dict):
         self.found.append(read_object_any(self._chunk, cursor, *self._where))
         return int(cursor.displacement())
 
-    def read_or_skip(self, position: int, pruning: Pruning) -> int:
+    def read_or_skip(self, position: int, pruning: _Pruning) -> int:
         """Deal with the entry at ``position``, and return where the next begins."""
         cursor, (context, file, *_) = self._cursor(position), self._where
         length, tag = cursor.fields(self._chunk, _LENGTH_AND_CLASS, context)
@@ -96,7 +107,7 @@ class Model_TObjArray(TObjArray.Model_TObjArray):  # noqa: N801
         if not (
             isinstance(tree, uproot.TTree)
             and not tree.has_member("fBranches")
-            and tree.member("fName") in pruning.trees
+            and tree.member("fName") == pruning.tree
         ):
             super().read_members(chunk, cursor, context, file)
             return

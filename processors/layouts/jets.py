@@ -1,8 +1,11 @@
 """A chunk's jets: the file's own, or clustered from its deposits."""
 
+from functools import cache, partial
+from typing import NamedTuple
+
 import numpy as np
 
-from anomaly.core.typing import Floats, Mask
+from anomaly.core.typing import Floats, Indices, Mask
 from anomaly.jets.arrays import JetDefinition, Ragged, floats
 from anomaly.jets.clustering import FoundJets, find_jets
 from anomaly.jets.pileup import Density
@@ -15,41 +18,57 @@ from .particles import deposit_columns, indices, read_density, read_deposits, si
 from .schema import GivenJets, Layout
 
 
-def read_jets(
-    branches: Branches, layout: Layout, definition: JetDefinition, tracks: Ragged
-) -> tuple[FoundJets, Mask, Floats]:
-    """Return the jets that pass the cuts, hardest first in each event.
+class LayoutJets(NamedTuple):
+    """The jets that pass the cuts, hardest first in each event, and each event's ``rho``.
 
-    Also return which of them a track seeded, and each event's rho.
+    ``file_index`` is a jet's place in its event's list in the file, or -1 if it was made here.
+    A track made those that are ``seeded``; the file lacks constituents of the ``incomplete``.
     """
-    density = read_density(branches, layout)
-    if layout.jets:
-        jets = _given_jets(branches, layout, layout.jets, definition)
-    else:
-        deposits = read_deposits(branches, layout)
-        density = density or Density.grid_median(deposits)
-        found = find_jets(deposits, density, definition)
-        jets = found.select(definition.accepts(found.pt, found.eta))
 
-    clustered = len(jets.event)
+    found: FoundJets
+    file_index: Indices
+    seeded: Mask
+    incomplete: Mask
+    rho: Floats
+
+
+def read_layout_jets(
+    branches: Branches, layout: Layout, definition: JetDefinition, tracks: Ragged
+) -> LayoutJets:
+    """Take the file's jets or cluster its deposits, and add the objects that tracks seed."""
+    density, deposits = (
+        read_density(branches, layout),
+        cache(partial(read_deposits, branches, layout)),
+    )
+    if layout.jets:
+        jets, index, incomplete = _given_jets(branches, layout, layout.jets, definition)
+    else:
+        density = density or Density.grid_median(deposits())
+        found = find_jets(deposits(), density, definition)
+        jets = found.select(definition.accepts(found.pt, found.eta))
+        index, incomplete = np.full(len(jets.pt), -1), np.zeros(len(jets.pt), bool)
+
+    unseeded = len(jets.pt)
     if definition.track_seeds:
-        jets = jets.followed_by(
-            seeded_jets(jets, read_deposits(branches, layout), tracks, definition)
-        )
-    seeded = np.arange(len(jets.event)) >= clustered
+        jets = jets.followed_by(seeded_jets(jets, deposits(), tracks, definition))
+        added = 0, len(jets.pt) - unseeded
+        index, incomplete = np.pad(index, added, constant_values=-1), np.pad(incomplete, added)
+    seeded = np.arange(len(jets.pt)) >= unseeded
 
     # A jet of unknown pT may be the hardest, so no other takes its place as the leading one.
-    hardness = np.nan_to_num(jets.pt, nan=np.inf)
+    hardness = np.where(np.isnan(jets.pt), np.inf, jets.pt)
     if seeded.any() or ((hardness[1:] > hardness[:-1]) & (np.diff(jets.event) == 0)).any():
         order = np.lexsort((-hardness, jets.event))
-        jets, seeded = jets.select(order), seeded[order]
+        jets = jets.select(order)
+        index, seeded, incomplete = index[order], seeded[order], incomplete[order]
     rho = density.central() if density else np.full(branches.events, np.nan)
-    return jets, seeded, floats(single(rho))
+    return LayoutJets(jets, index, seeded, incomplete, floats(single(rho)))
 
 
 def _given_jets(
     branches: Branches, layout: Layout, given: GivenJets, definition: JetDefinition
-) -> FoundJets:
+) -> tuple[FoundJets, Indices, Mask]:
+    """Return the jets, their places in the file, and which of them lack constituents."""
     counts = branches.counts(given.pt)
     pt, eta, phi = (
         floats(single(branches.flat(name, like=given.pt)))
@@ -81,9 +100,17 @@ def _given_jets(
     columns = {
         key: widened(each, members) for key, each in deposit_columns(branches, source).items()
     }
-    event = np.repeat(np.arange(len(counts)), counts)
+    constituents = Ragged.from_counts(sizes, **columns)
+    if not constituents["pt"].all():
+        constituents = constituents.packed(constituents["pt"] != 0)
+    incomplete = np.zeros(len(accepted), bool)
+    if given.n_constituents and given.n_constituents in branches:
+        incomplete = sizes < branches.flat(given.n_constituents, like=given.pt)[accepted]
+
+    event = np.repeat(np.arange(len(counts)), counts)[accepted]
+    index = accepted - (np.cumsum(counts) - counts)[event]
     pt, eta, phi, mass = (column[accepted] for column in (pt, eta, phi, mass))
-    return FoundJets(event[accepted], pt, eta, phi, mass, Ragged.from_counts(sizes, **columns))
+    return FoundJets(event, pt, eta, phi, mass, constituents), index, incomplete
 
 
 def _broken(link: str, collection: str) -> str:

@@ -1,15 +1,17 @@
 """Deposits, tracks, truth and pile-up density, read as a layout describes them."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from anomaly.core.typing import Columns, Floats, Indices, Mask
+from anomaly.core.typing import Columns, Indices, Mask
 from anomaly.jets.arrays import Ragged, floats
-from anomaly.jets.awkward import DIRECTION
+from anomaly.jets.fields import CONSTITUENT_FIELDS
 from anomaly.jets.pileup import Density
 from anomaly.kernels.file_links import hard_particles
+from anomaly.variables import OptionalInput
 
 from ..errors import FileError
 from .branches import Branches
@@ -41,6 +43,11 @@ def _lists(counts: Indices, columns: Columns, keep: Mask) -> Ragged:
     kept = np.flatnonzero(keep)
     kept_counts = np.diff(np.searchsorted(kept, np.cumsum(counts)), prepend=0)
     return Ragged.from_counts(kept_counts, **{key: each[kept] for key, each in columns.items()})
+
+
+def _moving(branches: Branches, source: Source) -> Mask:
+    """Mark the particles that have a momentum. Delphes gives the others an eta of 999.9."""
+    return np.asarray(branches.flat(source.pt) != 0)
 
 
 def _passing(branches: Branches, source: Source, event: Event) -> Mask:
@@ -87,9 +94,12 @@ def deposit_columns(branches: Branches, source: Deposits) -> Columns:
         hadronic = ~np.isin(np.abs(branches.flat(source.pdg_id, like=source.pt)), _NOT_HADRONIC)
         fraction = hadronic.astype(np.float32)
         if isinstance(stored, str) and stored in branches:
-            # Producers leave it at 0 where they did not measure it.
-            measured = branches.flat(stored, like=source.pt)
-            fraction = np.where(hadronic & (measured > 0), measured, fraction)
+            stated = branches.flat(stored, like=source.pt)
+            # It is also 0 where it was not measured.
+            measured = stated > 0
+            if source.had_measured and source.had_measured in branches:
+                measured |= branches.flat(source.had_measured, like=source.pt) > 0
+            fraction = np.where(hadronic & measured, stated, fraction)
     elif isinstance(stored, str):
         fraction = branches.flat(stored, like=source.pt)
     else:
@@ -104,27 +114,32 @@ def read_deposits(branches: Branches, layout: Layout) -> Ragged:
         keep = _passing(branches, source, layout.event)
         if source.charge:
             keep |= branches.flat(source.charge, like=source.pt) == 0
+        keep &= _moving(branches, source)
         if source.em and source.had:
             # Delphes lists some muons as towers, with no energy in either calorimeter.
             keep &= branches.flat(source.em) + branches.flat(source.had) != 0
         parts.append(_lists(branches.counts(source.pt), deposit_columns(branches, source), keep))
-    return parts[0] if len(parts) == 1 else Ragged.join(parts, [*DIRECTION, "hadFraction"])
+    return parts[0] if len(parts) == 1 else Ragged.join(parts, CONSTITUENT_FIELDS)
 
 
-def read_tracks(branches: Branches, layout: Layout, *, extras: bool) -> Ragged:
-    """Return each event's tracks, with ``extras`` also charge, dxy and dxyErr, where stored."""
+def read_tracks(branches: Branches, layout: Layout, extras: Collection[OptionalInput]) -> Ragged:
+    """Return each event's tracks from the primary vertex, with the optional inputs ``extras``."""
     source = layout.track_source(branches)
-    columns, keep = _directions(branches, source), _passing(branches, source, layout.event)
-    if source.charge and source.charge in branches and (extras or source.charge in source.needs):
+    columns = _directions(branches, source)
+    keep = _passing(branches, source, layout.event) & _moving(branches, source)
+    if source.charge and source.charge in source.needs:
+        keep &= branches.flat(source.charge, like=source.pt) != 0
+    if source.charge and "track charges" in extras:
         columns["charge"] = branches.flat(source.charge, like=source.pt)
-        if source.charge in source.needs:
-            keep &= columns["charge"] != 0
-    if extras and source.dxy and source.dxy_error and branches.has(source.dxy, source.dxy_error):
+    if source.dxy and source.dxy_error and "impact parameters" in extras:
         dxy, error = (branches.flat(n, like=source.pt) for n in (source.dxy, source.dxy_error))
         # With no error, Delphes has not smeared the value: it is truth, not a measurement.
-        known = (error > 0) & (dxy != source.unknown_dxy)
+        known = error > 0
+        if source.unknown_dxy is not None:
+            known &= dxy != source.unknown_dxy
         for name, values in [("dxy", dxy), ("dxyErr", error)]:
-            columns[name] = single(np.where(known, values * source.centimetres, np.nan))
+            values = values if source.centimetres == 1 else values * source.centimetres
+            columns[name] = single(values if known.all() else np.where(known, values, np.nan))
     return _lists(branches.counts(source.pt), columns, keep)
 
 
@@ -157,25 +172,32 @@ def read_leptons(branches: Branches, layout: Layout) -> dict[str, Ragged]:
 
 
 def read_density(branches: Branches, layout: Layout) -> Density | None:
-    """Return the file's rho, less what the removal of charged pile-up takes from it."""
+    """Return the file's rho, if it has one."""
     event = layout.event
     name = branches.first_present(event.rho)
     if name is None:
         return None
     if f"{event.rho_edges}_2" in branches:
         raise FileError("DelphesSchema mixes up the events' ranges of Rho. Use BaseSchema.")
-    if (
-        event.rho_edges
-        and event.rho_edges not in branches
-        and len(branches.flat(name)) > branches.events
-    ):
-        raise FileError(
-            f"it has several {name} an event, but no {event.rho_edges}. Write that too."
-        )
     if event.rho_edges and event.rho_edges in branches:
         low, high = branches.flat(event.rho_edges, like=name).reshape(-1, 2).T
         rho = single(branches.flat(name))
-        return Density(Ragged.from_counts(branches.counts(name), rho=rho, low=low, high=high))
-    removed = branches.scalar(branches.first_present(event.rho_removed), 0.0)
-    left: Floats = np.maximum(floats(branches.scalar(name, np.nan)) - removed, 0)
-    return Density.uniform(floats(single(left)))
+        return Density(
+            _signed(Ragged.from_counts(branches.counts(name), rho=rho, low=low, high=high))
+        )
+    if event.rho_edges and len(branches.flat(name)) > branches.events:
+        raise FileError(
+            f"it has several {name} an event, but no {event.rho_edges}. Write that too."
+        )
+    return Density.uniform(floats(single(branches.scalar(name, np.nan))))
+
+
+def _signed(ranges: Ragged) -> Ragged:
+    """Mirror the ranges of an event that has none below 0: Delphes 3.1 gives them in |eta|."""
+    owners = ranges.owners()
+    has_negative = np.bincount(owners, ranges["low"] < 0, len(ranges)) > 0
+    if has_negative.all():
+        return ranges
+    mirrored = ranges.packed(~has_negative[owners])
+    mirrored.columns.update(low=-mirrored["high"], high=-mirrored["low"])
+    return Ragged.join([mirrored, ranges], list(ranges.columns))

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from anomaly.core.schema import Model
 from anomaly.jets.arrays import Algorithm, ConstituentKind
@@ -11,10 +11,11 @@ from anomaly.jets.arrays import Algorithm, ConstituentKind
 from ..inputs.branch_names import canonical
 
 Branch = Annotated[str, AfterValidator(canonical)]
+BranchList = Annotated[list[Branch], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
 
 
 class Cut(Model):
-    """A condition on one branch. It is dropped if the file has the branch ``unless``."""
+    """A condition on one branch. It is dropped if the file has a branch named in ``unless``."""
 
     branch: Branch
     above: float | None = None
@@ -22,7 +23,7 @@ class Cut(Model):
     bits: int | None = None
     near_vertex: float | None = None
     optional: bool = False
-    unless: Branch | None = None
+    unless: BranchList = []
 
 
 class Source(Model):
@@ -40,12 +41,18 @@ class Source(Model):
         return [
             cut
             for cut in self.keep
-            if cut.unless not in present and (cut.branch in present or not cut.optional)
+            if (cut.branch in present or not cut.optional)
+            and not any(name in present for name in cut.unless)
         ]
 
     def required(self, present: Container[str]) -> list[str]:
         """Return the branches that a file must have."""
         return [self.pt, self.eta, self.phi, *self.needs, *(c.branch for c in self.cuts(present))]
+
+    def used(self, present: Container[str]) -> list[str]:
+        """Return the branches that are read, if the file has them, among other words."""
+        cuts = [cut.branch for cut in self.cuts(present)]
+        return [*_strings(self.model_dump(exclude={"keep", "edges"})), *cuts]
 
     def usable(self, present: Container[str]) -> bool:
         """Tell whether a file has all that is required."""
@@ -53,9 +60,15 @@ class Source(Model):
 
 
 class Deposits(Source):
-    """What jets are made of. Cuts spare the neutral ones, if there is a ``charge``."""
+    """What jets are made of. Cuts spare the neutral ones, if there is a ``charge``.
+
+    With ``pdg_id``, a hadron's ``had_fraction`` counts where it or ``had_measured`` is above 0.
+    ``edges`` holds each tower's bounds in eta and phi.
+    """
 
     had_fraction: Branch | Annotated[float, Field(ge=0, le=1)] | None = None
+    had_measured: Branch | None = None
+    edges: Branch | None = None
     em: Branch | None = None
     had: Branch | None = None
     pdg_id: Branch | None = None
@@ -115,6 +128,7 @@ class GivenJets(Model):
     eta: Branch
     phi: Branch
     mass: Branch | None = None
+    n_constituents: Branch | None = None
     link_jet: Branch
     link_deposit: Branch | None = None
     algorithm: Algorithm = "anti-kt"
@@ -129,7 +143,6 @@ class Event(Model):
     event: Branch | None = None
     weight: Branch | None = None
     rho: list[Branch] = []
-    rho_removed: list[Branch] = []
     rho_edges: Branch | None = None
     vertex_z: Branch | None = None
     vertex_index: Branch | None = None
@@ -142,6 +155,7 @@ class Layout(Model):
 
     name: str = "custom"
     constituents: ConstituentKind
+    detector: str | None = None
     remedy: str = "Check the layout's branch names against the file's."
     event: Event = Event()
     jets: GivenJets | None = None
@@ -158,8 +172,11 @@ class Layout(Model):
         return self
 
     def track_source(self, present: Container[str]) -> Tracks:
-        """Return the first tracks that a file has, or else the last."""
-        return next((each for each in self.tracks if each.usable(present)), self.tracks[-1])
+        """Return the first tracks that a file has, or else those that it comes nearest to."""
+        return min(
+            self.tracks,
+            key=lambda each: sum(name not in present for name in each.required(present)),
+        )
 
     def required(self, present: Container[str]) -> list[str]:
         """Return the branches that a file must have."""
@@ -178,11 +195,34 @@ class Layout(Model):
         tracks = self.track_source(present)
         if not track_extras:
             tracks = tracks.model_copy(update=dict.fromkeys(("charge", "dxy", "dxy_error")))
-        parts: list[Model | None] = [self.event, self.jets, *self.deposits, tracks]
+        sources: list[Source | None] = [*self.deposits, tracks]
         if truth:
-            parts += [self.truth, self.electrons, self.muons]
-        names = _strings([part.model_dump() for part in parts if part])
+            sources += [self.truth, self.electrons, self.muons]
+        names = [name for source in sources if source for name in source.used(present)]
+        names += _strings(self.event.model_dump(exclude=None if truth else {"met_pt", "met_phi"}))
+        names += _strings(self.jets and self.jets.model_dump())
         return {name for name in names if name in present}
+
+    def names(self, present: Container[str]) -> dict[str, str]:
+        """Return the branch behind each field of the jets, to say where a fault lies."""
+        deposits, tracks, jets = self.deposits[0], self.track_source(present), self.jets
+        axis = jets or deposits
+        names = {
+            "pt": axis.pt,
+            "phi": axis.phi,
+            "rho": next((name for name in self.event.rho if name in present), deposits.pt),
+            "links": jets.link_jet if jets else deposits.pt,
+            "n_constituents": jets and jets.n_constituents,
+            "constituents.pt": deposits.pt,
+            "constituents.eta": deposits.eta,
+            "constituents.phi": deposits.phi,
+            "constituents.hadFraction": deposits.had or deposits.had_fraction or deposits.pdg_id,
+            "tracks.pt": tracks.pt,
+            "tracks.phi": tracks.phi,
+            "tracks.dxy": tracks.dxy,
+            "tracks.dxyErr": tracks.dxy_error,
+        }
+        return {field: name for field, name in names.items() if isinstance(name, str)}
 
     def mentioned(self) -> set[str]:
         """Return every branch that the layout may use, among its other words."""

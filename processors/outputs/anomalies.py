@@ -1,64 +1,57 @@
-"""The anomalous jets in a parquet file, written and searched a row group at a time."""
+"""The anomalous jets: one parquet file or, if they are many, a folder of that name with several."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import awkward as ak
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..running.checksums import Checksum
+from ..running.store import write_rows
+from .folder import Draft
+
 ANOMALIES = "anomalies.parquet"
-_ROW_GROUP, _TABLES_IN_A_GROUP = 50_000, 100
+# Beyond this, the workers' files are published as they are: joining them would hold up the client.
+_ONE_FILE_BYTES = 50_000_000
 
 
-class AnomalyWriter:
-    """Gathers chunks' rows into row groups, so that memory stays flat."""
+def publish_anomalies(draft: Draft, parts: Sequence[tuple[Path, Checksum]]) -> None:
+    """Put the stored tables, which are in order, into the draft."""
+    if len(parts) == 1:
+        draft.link(ANOMALIES, *parts[0])
+    elif sum(checksum.size for _, checksum in parts) > _ONE_FILE_BYTES:
+        for number, part in enumerate(parts):
+            draft.link(f"{ANOMALIES}/part-{number:07}.parquet", *part)
+    else:
+        write_rows(pa.concat_tables(_read(path) for path, _ in parts), draft.path / ANOMALIES)
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._waiting: list[Any] = []
-        self._writer: Any = None
 
-    def __enter__(self) -> Self:
-        return self
+def _read(path: Path) -> Any:
+    with path.open("rb") as stream:
+        return pq.ParquetFile(stream).read(use_threads=False)
 
-    def add(self, table: Any) -> None:
-        """Append one chunk's rows."""
-        # The first table even if empty, since awkward cannot read a file with no row group.
-        if len(table) or not self._writer:
-            self._waiting.append(table)
-        if not self._writer:
-            words = ["dataset", "file", "segment"]
-            self._writer = pq.ParquetWriter(
-                self._path, table.schema, use_dictionary=words, write_statistics=["dataset", "pt"]
-            )
-        if sum(map(len, self._waiting)) >= _ROW_GROUP or len(self._waiting) >= _TABLES_IN_A_GROUP:
-            self._flush()
 
-    def _flush(self) -> None:
-        if self._waiting:
-            self._writer.write_table(pa.concat_tables(self._waiting))
-        self._waiting = []
+def parquet_parts(path: Path) -> list[Path]:
+    """Return the files of a result's anomalous jets, in order."""
+    return sorted(path.glob("part-*.parquet")) if path.is_dir() else [path]
 
-    def __exit__(self, *_: object) -> None:
-        if self._writer:
-            with self._writer:
-                self._flush()
+
+def read_anomalies(path: Path) -> ak.Array:
+    """Read a record for each anomalous jet."""
+    return ak.from_arrow(pa.concat_tables(map(_read, parquet_parts(path))).combine_chunks())
 
 
 def most_anomalous(path: Path, classes: Sequence[str], count: int) -> ak.Array:
     """Return the jets whose largest p-value is the smallest."""
-    best: list[tuple[float, int, int]] = []
-    with pq.ParquetFile(path) as file:
-        for group in range(file.num_row_groups):
-            p_values = file.read_row_group(group, [f"p_{name}" for name in classes])
-            largest = np.max([column.to_numpy() for column in p_values.columns], axis=0)
-            rows = np.argsort(largest, kind="stable")[:count]
-            best = sorted([*best, *((largest[row], group, row) for row in rows)])[:count]
-        found: dict[tuple, Any] = {}
-        for group in {group for _, group, _ in best}:
-            table = file.read_row_group(group)
-            found |= {each: table.take([each[2]]) for each in best if each[1] == group}
-    return ak.from_arrow(pa.concat_tables(found[each] for each in best)) if best else ak.Array([])
+    best: list[tuple[float, Path, int]] = []
+    for part in parquet_parts(path):
+        p_values = pq.ParquetFile(part).read([f"p_{name}" for name in classes])
+        largest = np.max([column.to_numpy() for column in p_values.columns], axis=0)
+        rows = np.argsort(largest, kind="stable")[:count]
+        best = sorted([*best, *((largest[row], part, row) for row in rows)])[:count]
+    tables = {part: _read(part) for part in {part for _, part, _ in best}}
+    found = [tables[part].take([row]) for _, part, row in best]
+    return ak.from_arrow(pa.concat_tables(found)) if found else ak.Array([])

@@ -1,41 +1,88 @@
-"""An output folder, whose results are replaced together, and only by the same command."""
+"""An output folder, and the one rule on deleting.
+
+We remove or replace only what our record shows that we wrote and that is unchanged since, and
+never what cannot be made again, unless ``overwrite`` says so. Nothing replaces an input.
+"""
 
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from anomaly.core.atomic import replacing
 from anomaly.core.errors import InputError
 
+from ..inputs.addresses import is_url, local_path, public
+from ..inputs.listing import RECORD
+from ..running.checksums import Checksum
+from ..running.ledger import Ledger
 from ..running.store import Store
 from ..version import versions
+from .record import RECORD_VERSION, RunRecord
 
-RECORD = "run.json"
-RECORD_VERSION = 1
-_OVERWRITE = "Choose another folder, or replace them with --overwrite."
+_OVERWRITE = "Choose another folder, or allow this with --overwrite."
+_DRAFT = ".anomaly-draft"
+# Copying a folder gives its files times that lie this close, in seconds.
+_SAME_MOMENT = 2.0
 
 
-def read_record(folder: Path) -> dict[str, Any] | None:
-    """Return a folder's run.json, if one of our commands wrote it."""
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-    except (OSError, ValueError):
-        return None
-    ours = (
-        isinstance(record, dict) and {"command", "settings", "inputs", "outputs"} <= record.keys()
-    )
-    return record if ours else None
+def refuse_to_replace_inputs(targets: Iterable[Path], inputs: Iterable[str | Path]) -> None:
+    """Refuse to write over an input, whatever links lead to it."""
+    existing = {identity: path for path in targets if (identity := _identity(path))}
+    for each in inputs if existing else ():
+        if target := existing.get(_identity(each)):
+            raise InputError(f"{target} is an input, and would be replaced. Write elsewhere.")
+
+
+def _identity(path: str | Path) -> Any:
+    with suppress(OSError, ValueError):
+        status = os.stat(os.path.expanduser(path))  # noqa: PTH111, PTH116
+        return status.st_dev, status.st_ino
+    return None
+
+
+@dataclass
+class Draft:
+    """New outputs, in a scratch folder at ``path``."""
+
+    path: Path
+    known: dict[str, Checksum] = field(default_factory=dict)
+
+    def link(self, name: str, stored: Path, checksum: Checksum) -> None:
+        """Give a stored file a second name, so that being able to resume costs no space."""
+        target = self.path / name
+        target.parent.mkdir(exist_ok=True)
+        try:
+            target.hardlink_to(stored)
+        except OSError:  # AFS and EOS have no such links.
+            shutil.copy2(stored, target)
+        else:
+            self.known[name] = checksum
+
+    def checksums(self) -> dict[str, Checksum]:
+        """Flush each file to disk, and return its checksum."""
+        found = {}
+        for path in sorted(each for each in self.path.rglob("*") if each.is_file()):
+            name = path.relative_to(self.path).as_posix()
+            if name not in self.known:
+                with path.open("rb") as written:
+                    os.fsync(written.fileno())
+            found[name] = self.known.get(name) or Checksum.of(path)
+        return found
 
 
 class Folder:
-    """The place of one command's results.
+    """The place of one command's results. Enter its ``store`` before anything is written.
 
-    A run replaces earlier results if it is the same command, with the same settings, on
-    the same inputs or more. Anything else needs ``overwrite``.
+    Args:
+        path: The folder.
+        command: With the ``settings`` and the ``inputs``' names by dataset, what is asked for.
+        reads: Every local file that the command reads.
+        overwrite: Allow the loss of whatever stands in the way, but for an input.
     """
 
     def __init__(
@@ -45,97 +92,143 @@ class Folder:
         settings: dict[str, Any],
         inputs: dict[str, list[str]],
         *,
+        reads: Collection[str | Path] = (),
         overwrite: bool,
     ) -> None:
-        self.path = Path(path).expanduser()
+        if is_url(str(path)):
+            raise InputError(f"{public(str(path))}: results go to a folder, not to a URL.")
+        self.path = local_path(path)
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Give a folder for the results.")
         self.store = Store(self.path / ".chunks")
-        self._overwrite = overwrite
-        # Through JSON, to compare equal with what was stored.
-        self._identity = json.loads(
-            json.dumps({"command": command, "settings": settings, "inputs": inputs})
+        self.overwrite, self._reads = overwrite, reads
+        self.record = RunRecord(
+            versions=versions(),
+            command=command,
+            # Through JSON, to compare equal with what was stored.
+            settings=json.loads(json.dumps(settings)),
+            inputs=inputs,
         )
-        self.check([RECORD])
 
-    def _earlier_outputs(self) -> list[str]:
-        record = read_record(self.path)
-        return [Path(name).name for name in record["outputs"]] if record else []
+    def earlier(self) -> RunRecord | None:
+        """Return the record of the results that the folder holds, if any."""
+        record = RunRecord.read(self.path)
+        return record if record and (record.outputs or record.incoming) else None
 
-    def check(self, outputs: Collection[str]) -> None:
-        """Refuse to write these files over anything but this command's earlier results."""
-        inputs = {Path(path) for paths in self._identity["inputs"].values() for path in paths}
-        earlier, ours = read_record(self.path), self._earlier_outputs()
-        for name in [*outputs, *ours]:
-            if self.path.resolve() / name in inputs:
-                raise InputError(f"{self.path / name} is an input. Choose another folder.")
-        if self._overwrite:
+    def check(self, outputs: Collection[str] = ()) -> None:
+        """Refuse, before any work is done, what :meth:`publishing` these ``outputs`` would."""
+        earlier, now = self.earlier(), self.record
+        self._check_targets(outputs, earlier)
+        if not earlier or self.overwrite:
             return
-        if earlier and ours and not self._continues(earlier):
+        same = (earlier.command, earlier.settings) == (now.command, now.settings)
+        if not same or any(
+            set(files) - set(now.inputs.get(k, ())) for k, files in earlier.inputs.items()
+        ):
             raise InputError(
                 f"{self.path} holds the results of another finder, input or setting. {_OVERWRITE}"
             )
-        for name in outputs:
-            if (self.path / name).exists() and not (name in ours or (earlier and name == RECORD)):
-                raise InputError(f"{self.path} holds other files, such as {name}. {_OVERWRITE}")
 
-    def check_not_fewer(self, events: int) -> None:
-        """Refuse to replace simulated events by fewer of them."""
-        earlier = (read_record(self.path) or {}).get("datasets", {})
-        if not self._overwrite and sum(each["events"] for each in earlier.values()) > events:
-            raise InputError(f"{self.path} holds more events than are asked for. {_OVERWRITE}")
+    def check_nothing_lost(self, record: RunRecord) -> None:
+        """Refuse to replace results by ones without events that can no longer be read."""
+        earlier = self.earlier()
+        if not earlier or self.overwrite:
+            return
+        counted = {(dataset, file) for dataset, files in earlier.inputs.items() for file in files}
+        counted -= {(each.dataset, each.file) for each in (*earlier.failed, *earlier.dropped)}
+        for each in record.failed:
+            if (each.dataset, each.file) in counted:
+                raise InputError(
+                    f"{self.path} holds results from {each.file}, which now fails ({each.reason}) "
+                    f"They could not be made again. {_OVERWRITE}"
+                )
+        if set(earlier.sources) - set(record.sources):
+            raise InputError(
+                f"{self.path} holds events of a file that has since been replaced, so they could "
+                f"not be made again. {_OVERWRITE}"
+            )
 
-    def _continues(self, earlier: dict[str, Any]) -> bool:
-        now = self._identity
-        return all(earlier[key] == now[key] for key in ("command", "settings")) and all(
-            set(paths) <= set(now["inputs"].get(dataset, ()))
-            for dataset, paths in earlier["inputs"].items()
-        )
+    def _check_targets(self, outputs: Collection[str], earlier: RunRecord | None) -> None:
+        written = [*earlier.outputs, *earlier.incoming] if earlier else []
+        refuse_to_replace_inputs((self.path / n for n in (RECORD, *outputs, *written)), self._reads)
+        if self.overwrite:
+            return
+        if os.path.lexists(self.path / RECORD) and not RunRecord.read(self.path):
+            raise InputError(f"{self.path} holds other files, such as {RECORD}. {_OVERWRITE}")
+        for name in self._in_the_way(outputs):
+            if not (earlier and self._is_ours(name, earlier)):
+                fault = (
+                    f"{name} has been changed"
+                    if name in written
+                    else f"holds other files, such as {name}"
+                )
+                where = f"In {self.path}," if name in written else self.path
+                raise InputError(f"{where} {fault}. {_OVERWRITE}")
 
-    def full_record(self, record: dict[str, Any], outputs: list[str]) -> dict[str, Any]:
-        """Add to a command's record what every run.json has."""
-        about = {"version": RECORD_VERSION, "versions": versions()}
-        return about | record | {"outputs": outputs} | self._identity
+    def _in_the_way(self, outputs: Collection[str]) -> Iterator[str]:
+        """Yield what has the name of an output, or lies in a folder that has."""
+        for name in {output.partition("/")[0] for output in outputs}:
+            path = self.path / name
+            if path.is_dir() and not path.is_symlink():
+                yield from (f"{name}/{inner.name}" for inner in path.iterdir())
+            elif os.path.lexists(path):
+                yield name
 
-    def _write_record(self, record: dict[str, Any], outputs: list[str]) -> None:
+    def _is_ours(self, name: str, earlier: RunRecord) -> bool:
+        """Tell whether the record shows that we wrote a file, and it is unchanged since."""
+        path = self.path / name
+        if name in earlier.outputs and earlier.outputs[name] is None and path.is_file():
+            recorded = (self.path / RECORD).stat().st_mtime
+            return not path.is_symlink() and path.stat().st_mtime <= recorded + _SAME_MOMENT
+        checksums = earlier.outputs.get(name), earlier.incoming.get(name)
+        return any(each and each.matches(path) for each in checksums)
+
+    def _write(self, record: RunRecord) -> None:
         with replacing(self.path / RECORD) as scratch:
-            scratch.write_text(json.dumps(self.full_record(record, outputs), indent=2) + "\n")
+            scratch.write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
-    def record_failure(self, record: dict[str, Any]) -> None:
+    def record_failure(self, ledger: Ledger) -> None:
         """Write the ledger of a run that failed, unless that would disown earlier results."""
-        if not self._earlier_outputs():
-            self._write_record(record, [])
+        if not self.earlier():
+            self._write(self.record.with_ledger(ledger))
 
     @contextmanager
-    def publishing(self, record: dict[str, Any], *, adding: bool = False) -> Iterator[Path]:
-        """Yield a scratch folder. On success, its files and ``record`` replace the results.
+    def publishing(self, record: RunRecord, *, adding: bool = False) -> Iterator[Draft]:
+        """Yield a draft. On success, its files and ``record``, as ``self.record``, are the results.
 
         When ``adding``, earlier files that are not written again stay.
         """
-        scratch = self.store.folder / "scratch"
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
+        self.check_nothing_lost(record)
+        draft = Draft(self.path / _DRAFT)
+        shutil.rmtree(draft.path, ignore_errors=True)
+        draft.path.mkdir()
         try:
-            yield scratch
-            outputs, earlier = (
-                sorted(each.name for each in scratch.iterdir()),
-                self._earlier_outputs(),
-            )
-            self.check(outputs)
-            for name in outputs:
-                with (scratch / name).open("rb") as written:
-                    os.fsync(written.fileno())
-            if adding:
-                for name in outputs:
-                    (scratch / name).replace(self.path / name)
-                self._write_record(record, sorted({*earlier, *outputs}))
-                return
-            # While the files change places, the record must not vouch for them.
-            self._write_record({"complete": False}, sorted({*earlier, *outputs}))
-            for name in set(earlier) - set(outputs):
-                (self.path / name).unlink(missing_ok=True)
-            for name in outputs:
-                (scratch / name).replace(self.path / name)
-            self._write_record(record, outputs)
+            yield draft
+            self._publish(draft, record, adding=adding)
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            shutil.rmtree(draft.path, ignore_errors=True)
+
+    def _publish(self, draft: Draft, record: RunRecord, *, adding: bool) -> None:
+        new, earlier = draft.checksums(), self.earlier()
+        self._check_targets(new, earlier)
+        ours: dict[str, Checksum] = {}
+        for name in {*earlier.outputs, *earlier.incoming} if earlier else ():
+            if earlier and self._is_ours(name, earlier):
+                known = None if name in earlier.incoming else earlier.outputs[name]
+                ours[name] = known or Checksum.of(self.path / name)
+
+        # While the files change places, the record must own both, and vouch for neither.
+        unfinished = {} if adding else {"complete": False, "finder": None}
+        record = record.model_copy(update={"version": RECORD_VERSION})
+        self._write(record.model_copy(update={"outputs": ours, "incoming": new, **unfinished}))
+        for name in {*self._in_the_way(new), *(() if adding else ours)} - new.keys():
+            (self.path / name).unlink()
+            if "/" in name:
+                with suppress(OSError):
+                    (self.path / name).parent.rmdir()
+        for name in new:
+            (self.path / name).parent.mkdir(exist_ok=True)
+            (draft.path / name).replace(self.path / name)
+        kept = {name: each for name, each in ours.items() if adding}
+        self.record = record.model_copy(update={"outputs": kept | new, "incoming": {}})
+        self._write(self.record)

@@ -61,7 +61,7 @@ def load_histograms(path: str | Path) -> dict[str, hist.Hist]:
         with uproot.open(path) as file:
             return {name: _unfolded(each) for name, each in file.items(cycle=False)}
     except Exception as error:  # Each way to be damaged has its own.
-        raise InputError(f"{path}: {ReadError.from_cause(error)}") from error
+        raise InputError(f"{path}: {ReadError.about('it', repr(error))}") from error
 
 
 def _unfolded(stored: Any) -> hist.Hist:

@@ -2,29 +2,34 @@
 
 import json
 import re
-import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from ..inputs.filesets import FOLDER_FILESET
+from ..inputs.listing import FOLDER_FILESET
+from ..running.store import Store, Stored
+from .folder import Draft
 
 
 def write_native_folder(
-    folder: Path, files: Sequence[tuple[str, Path]], metadata: Mapping[str, Mapping[str, Any]]
+    draft: Draft,
+    store: Store,
+    done: Mapping[str, Sequence[Stored]],
+    metadata: Mapping[str, Mapping[str, Any]],
 ) -> None:
-    """Put each dataset's stored files into a folder, and list them in its fileset."""
+    """Put each dataset's stored files into a draft, and list them in its fileset."""
+    files = [
+        (dataset, file)
+        for dataset, own in done.items()
+        for stored in own
+        for file in store.output_files(stored)
+    ]
     fileset: dict[str, Any] = {}
-    for name, (dataset, stored) in zip(_names([each for each, _ in files]), files, strict=True):
-        try:
-            # A second name for the stored file, so that being able to resume costs no space.
-            (folder / name).hardlink_to(stored)
-        except OSError:  # AFS and EOS have no such links.
-            shutil.copyfile(stored, folder / name)
+    for name, (dataset, file) in zip(_names([each for each, _ in files]), files, strict=True):
+        draft.link(name, *file)
         entry = fileset.setdefault(dataset, {"files": {}, "metadata": metadata[dataset]})
         entry["files"][name] = "Events"
-    (folder / FOLDER_FILESET).write_text(json.dumps(fileset, indent=2) + "\n")
+    (draft.path / FOLDER_FILESET).write_text(json.dumps(fileset, indent=2) + "\n")
 
 
 def _names(datasets: list[str]) -> list[str]:

@@ -13,9 +13,11 @@ from anomaly.plots.style import MAX_DATASETS
 from anomaly.results.explanation import explain
 
 from .anomalies import ANOMALIES, most_anomalous
+from .record import RunRecord
 from .results import Results
 
-REPORT = "report.html"
+REPORT, _TABLES = "report.html", "tables.tex"
+REPORT_FILES = REPORT, _TABLES
 # These keep the page small for any size of run.
 _JETS_SHOWN, _ROWS_SHOWN, _NOTES_SHOWN, _TEXT_SHOWN = 12, 200, 40, 400
 
@@ -26,6 +28,11 @@ class _Answer(NamedTuple):
     good: bool = True
 
 
+def has_paper_figures(record: RunRecord | None) -> bool:
+    """Tell whether a folder's results include the paper's figures, which then stay current."""
+    return record is not None and any(name.startswith("figure_") for name in record.outputs)
+
+
 def write_report(folder: Path, results: Results, *, paper_figures: bool = False) -> None:
     """Write report.html, tables.tex, and each figure as PNG and PDF."""
     shown = []
@@ -34,7 +41,7 @@ def write_report(folder: Path, results: Results, *, paper_figures: bool = False)
         figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
         shown.append((caption, base64.b64encode((folder / f"{name}.png").read_bytes()).decode()))
     all_tables, finder = results.tables(), results.finder
-    (folder / "tables.tex").write_text(latex(all_tables), encoding="utf-8")
+    (folder / _TABLES).write_text(latex(all_tables), encoding="utf-8")
     jets = most_anomalous(results.folder / ANOMALIES, finder.recipe.classes, _JETS_SHOWN)
     page = render(
         "report",

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import awkward as ak
 import hist
-import pyarrow.parquet as pq
 
 from anomaly.core.errors import InputError
 from anomaly.core.render import Table, render
@@ -18,9 +17,10 @@ from anomaly.results import tables
 from anomaly.results.efficiency import Efficiency, efficiencies
 from anomaly.results.rate_checks import Check, check_promises
 
-from .anomalies import ANOMALIES
-from .folder import RECORD_VERSION, read_record
+from ..inputs.addresses import local_path
+from .anomalies import ANOMALIES, read_anomalies
 from .histograms import load_histograms
+from .record import RunRecord
 
 FINDER = "applied_finder.json"
 _NOTABLE_SHIFT = 1.0
@@ -29,23 +29,26 @@ _CONDITIONS = {"rho": "pile-up density", "n_constituents": "number of constituen
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """A results folder: ``record`` is its run.json, and ``histograms`` its histograms.root."""
+    """A results folder: ``run`` is its run.json, and ``histograms`` its histograms.root."""
 
     folder: Path
-    record: dict[str, Any]
+    run: RunRecord
     histograms: dict[str, hist.Hist]
     finder: Finder
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Read what ``evaluate`` wrote."""
-        folder = Path(folder).expanduser()
-        record = read_record(folder)
-        if not record or "finder" not in record:
+        folder = local_path(folder)
+        run = RunRecord.read(folder)
+        if not run or not run.finder or run.command != "evaluate":
             raise InputError(f"{folder} holds no finished results. Run `anomaly evaluate` first.")
-        if record["version"] > RECORD_VERSION:
-            raise InputError(f"{folder} was written by a newer release. Upgrade anomaly-finder.")
-        return cls(folder, record, load_histograms(folder), Finder.load(folder / FINDER))
+        return cls(folder, run, load_histograms(folder), Finder.load(folder / FINDER))
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """The data of run.json."""
+        return self.run.as_json()
 
     @cached_property
     def efficiencies(self) -> list[Efficiency]:
@@ -80,6 +83,7 @@ class Results:
     def caveats(self) -> Iterator[str]:
         """Word the jets that were left out, and the distance from the training sample."""
         shifts = []
+        yield from self.run.notes
         for name, about in self.record["datasets"].items():
             if about["not_finite"]:
                 yield f"{name}: {about['not_finite']:,} jets were left out as not finite."
@@ -105,7 +109,7 @@ class Results:
 
     def anomalies(self) -> ak.Array:
         """Read a record for each anomalous jet."""
-        return ak.from_arrow(pq.read_table(self.folder / ANOMALIES, partitioning=None))
+        return read_anomalies(self.folder / ANOMALIES)
 
     def _repr_html_(self) -> str:
         return render("tables", tables=self.tables())

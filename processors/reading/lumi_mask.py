@@ -3,49 +3,57 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import PositiveInt, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
 from anomaly.core.errors import InputError
 from anomaly.core.schema import read_text
-from anomaly.core.typing import Mask
+from anomaly.core.typing import Columns, Mask
+
+from .event_ids import block_numbers
+
+_LAST_BLOCK = 2**32 - 1
+_Run = Annotated[int, Field(ge=1, lt=2**32)]
+_Block = Annotated[int, Field(ge=1, strict=True)]
 
 
 class GoldenBlocks:
-    """The certified luminosity blocks of a golden JSON file."""
+    """The ranges of blocks in a golden JSON file. A run that is listed twice has them all."""
 
     def __init__(self, path: str | Path) -> None:
-        # Its import compiles a kernel, which takes seconds.
-        from coffea.lumi_tools import LumiMask
-        from fsspec.implementations.memory import MemoryFileSystem
-
-        schema = TypeAdapter(dict[PositiveInt, list[tuple[PositiveInt, PositiveInt]]])
+        self.path = Path(path)
+        text = read_text(self.path, max_bytes=100_000_000)
         try:
-            runs = schema.validate_json(read_text(Path(path), max_bytes=100_000_000))
-        except ValidationError as error:
+            # As pairs, since a mapping would keep only the last of a repeated run.
+            pairs = json.loads(text, object_pairs_hook=lambda pairs: {"runs": pairs})
+            schema = TypeAdapter(dict[str, list[tuple[_Run, list[tuple[_Block, _Block]]]]])
+            runs = schema.validate_python(pairs)["runs"]
+        except (ValueError, RecursionError):
             raise InputError(
-                f"{path}: not a golden JSON ({error.errors()[0]['msg']}). It must map each run to "
-                'ranges of blocks, as in {"316569": [[1, 20], [25, 40]]}.'
+                f"{path}: not a golden JSON. It must map each run to ranges of blocks, as in "
+                '{"316569": [[1, 20], [25, 40]]}.'
             ) from None
-        # LumiMask takes only a file, and is right only for ranges in order and apart.
-        text = json.dumps({run: _joined(ranges) for run, ranges in sorted(runs.items())}).encode()
-        self.digest = hashlib.sha256(text).hexdigest()
-        MemoryFileSystem().pipe_file(f"/{self.digest}", text)
-        self._mask = LumiMask(f"memory://{self.digest}")
+        ranges = sorted((run, first, last) for run, own in runs for first, last in own)
+        for run, first, last in ranges:
+            if first > last:
+                raise InputError(
+                    f"{path}: run {run} has the range [{first}, {last}]. Turn it round."
+                )
+        # An open end is often written as a huge number.
+        kept = [
+            (run, first, min(last, _LAST_BLOCK))
+            for run, first, last in ranges
+            if first <= _LAST_BLOCK
+        ]
+        run_of, firsts, lasts = np.array([(0, 1, 0), *kept], np.uint64).T
+        self._firsts = block_numbers(run_of, firsts)
+        self._reach = np.maximum.accumulate(block_numbers(run_of, lasts))
+        self.digest = hashlib.sha256(self._firsts.tobytes() + self._reach.tobytes()).hexdigest()
 
-    def __call__(self, runs: NDArray[Any], blocks: NDArray[Any]) -> Mask:
+    def __call__(self, ids: Columns) -> Mask:
         """Mark the certified events."""
-        return np.asarray(self._mask(runs.astype(np.uint32), blocks.astype(np.uint32)))
-
-
-def _joined(ranges: list[tuple[int, int]]) -> list[list[int]]:
-    joined: list[list[int]] = []
-    for first, last in sorted(ranges):
-        if joined and first <= joined[-1][1]:
-            joined[-1][1] = max(last, joined[-1][1])
-        else:
-            joined.append([first, last])
-    return joined
+        blocks = block_numbers(ids["run"], ids["luminosityBlock"])
+        last_begun = self._firsts.searchsorted(blocks, side="right") - 1
+        return np.asarray((last_begun >= 0) & (blocks <= self._reach[last_begun]))

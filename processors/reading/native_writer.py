@@ -13,8 +13,8 @@ from anomaly.jets.arrays import Ragged
 from anomaly.jets.clustering import FoundJets
 from anomaly.jets.track_seeded import loose_deposits
 
-from ..layouts.detect import Stamp
 from ..layouts.particles import read_deposits, read_leptons
+from ..layouts.stamp import Ancestor, Stamp
 from .chunk import Chunk
 
 _INTEGERS = {"charge": np.int8, "jetIdx": np.int16, "pdgId": np.int32}
@@ -26,7 +26,12 @@ class _OpenBuffer(io.BytesIO):
 
 
 def native_file(
-    chunk: Chunk, ids: Columns, tracks: Ragged, truth: Ragged | None, source: dict[str, Any]
+    chunk: Chunk,
+    ids: Columns,
+    tracks: Ragged,
+    truth: Ragged | None,
+    source: dict[str, Any],
+    ancestors: tuple[Ancestor, ...] = (),
 ) -> bytes:
     """Return a ROOT file of a chunk's kept events, with or without jets."""
     event, branches = chunk.layout.event, chunk.branches
@@ -45,16 +50,16 @@ def native_file(
     # Objects that tracks seed are made anew whenever the file is read.
     definition = chunk.definition.model_copy(update={"track_seeds": False})
     return _write(
-        Stamp(jets=definition, source=source),
+        Stamp(jets=definition, source=source, ancestors=ancestors),
         {name: column[chunk.kept] for name, column in by_event.items()},
         {name: lists.select(chunk.kept) for name, lists in collections.items()},
-        chunk.generated_weight,
+        {"genEventSumw": chunk.generated_sumw, "genEventCount": round(chunk.generated_events)},
     )
 
 
 def _jets(chunk: Chunk, tracks: Ragged) -> dict[str, Ragged]:
-    jets, event = chunk.jets.select(~chunk.seeded), chunk.event[~chunk.seeded]
-    events = len(chunk.weight)
+    jets, event = chunk.stored.select(~chunk.seeded), chunk.event[~chunk.seeded]
+    events = chunk.events
     kinematics = {"pt": jets.pt, "eta": jets.eta, "phi": jets.phi, "mass": jets.mass}
     by_event = Ragged.from_counts(np.bincount(event, minlength=events), **kinematics)
     parts = jets.constituents.packed()
@@ -72,7 +77,7 @@ def _jets(chunk: Chunk, tracks: Ragged) -> dict[str, Ragged]:
 
 
 def _write(
-    stamp: Stamp, by_event: Columns, collections: Mapping[str, Ragged], generated_weight: float
+    stamp: Stamp, by_event: Columns, collections: Mapping[str, Ragged], runs: Mapping[str, float]
 ) -> bytes:
     branches: dict[str, Any] = dict(by_event)
     for name, lists in collections.items():
@@ -89,6 +94,8 @@ def _write(
         if len(by_event["event"]):
             tree.extend(branches)
         # As in NanoAOD, this keeps the sum of weights from before any cut.
-        runs = file.mktree("Runs", {"genEventSumw": np.float64})
-        runs.extend({"genEventSumw": np.array([generated_weight])})
+        generated = {name: np.array([value]) for name, value in runs.items()}
+        file.mktree("Runs", {name: each.dtype for name, each in generated.items()}).extend(
+            generated
+        )
     return buffer.getvalue()

@@ -11,12 +11,15 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from anomaly.jets import awkward as columnar
+from anomaly.core.typing import Mask
+from anomaly.jets.awkward import from_ragged
+from anomaly.jets.fields import DIRECTION
 
 from ..errors import FileError
 from ..layouts.branches import Branches
 from ..layouts.particles import read_leptons
 from ..layouts.schema import Layout
+from .chunk import Chunk
 
 _Z_MASS, _Z_WINDOW = 91.19, 10.0
 _APART = 0.5
@@ -25,7 +28,7 @@ _APART = 0.5
 def _momenta(records: ak.Array, **more: Any) -> ak.Array:
     import vector
 
-    fields = {name: records[name] for name in columnar.DIRECTION}
+    fields = {name: records[name] for name in DIRECTION}
     return vector.zip(fields | {"mass": ak.zeros_like(records.pt)} | more)
 
 
@@ -42,7 +45,7 @@ class _Surroundings:
                 f"the selection needs its {kind} collection, with charge and identification. "
                 f"Write that too, or map it as [{kind.lower()}s] in a layout."
             )
-        records = ak.to_packed(columnar.from_ragged(found[kind]))
+        records = ak.to_packed(from_ragged(found[kind]))
         return _momenta(records, charge=records.charge)[records.pt > min_pt]
 
     def missing(self) -> ak.Array:
@@ -108,9 +111,16 @@ class ReadySelection:
 
     name: str
 
-    def pick(self, branches: Branches, layout: Layout, jets: ak.Array) -> ak.Array:
-        """Return a mask of the ``[event][jet]`` jets."""
-        return READY[self.name](_Surroundings(branches, layout), _momenta(jets))
+    @property
+    def digest(self) -> str:
+        """What its result depends on, besides this package's code."""
+        return self.name
+
+    def masks(self, chunk: Chunk) -> tuple[bool, Mask]:
+        """Return that every event of a chunk is kept, and which jets."""
+        surroundings = _Surroundings(chunk.branches, chunk.layout)
+        picked = READY[self.name](surroundings, _momenta(chunk.by_event()))
+        return True, ak.to_numpy(ak.flatten(picked)).astype(bool)
 
 
 READY: dict[str, Callable[[_Surroundings, ak.Array], ak.Array]] = {

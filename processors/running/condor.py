@@ -147,10 +147,10 @@ class CondorPool(ExitStack):
     def __init__(self, site: str | Path | None, workers: int | None) -> None:
         super().__init__()
         self.site = Site.parse(read_toml(Path(site)), site) if site else Site()
-        self._workers = workers or self.site.max_workers
+        self.most_jobs = workers or self.site.max_workers
         if not shutil.which("condor_submit"):
             raise InputError(
-                "condor_submit is not on the PATH. Run on a submit node, or drop --condor."
+                "condor_submit is not on the PATH. Run on a submit node, or remove --condor."
             )
 
     def __enter__(self) -> Self:
@@ -172,7 +172,10 @@ class CondorPool(ExitStack):
             stack.enter_context(self.cluster)
             self._check_submission()
             # Idle workers stay half a minute, since a new one waits in the queue again.
-            self.cluster.adapt(minimum=1, maximum=self._workers, wait_count=30)
+            # A waiting task of any length is worth a job.
+            self.cluster.adapt(
+                minimum=1, maximum=self.most_jobs, wait_count=30, target_duration="500ms"
+            )
             self.push(stack.pop_all())
         return self
 

@@ -1,207 +1,209 @@
-"""A processor's run over datasets, with a ledger of what was planned and what was done."""
+"""A stage's run over datasets of files: open, check, compute, add up."""
 
-import functools
+import math
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
 from typing import Any, NamedTuple
 
-from anomaly.core.errors import InputError, suggest
+from anomaly.core.errors import InputError
 
+from ..errors import FileError
 from ..inputs.filesets import Dataset
-from ..inputs.metadata import Metadata
-from ..reading.chunk import is_simulated
-from ..stages.base import JetProcessor
+from ..inputs.metadata import Metadata, foreign_keys
+from ..inputs.opening import open_events, revision
+from ..reading.overlaps import find_copies
+from ..reading.survey import Survey
+from ..reading.surveyed import File, SurveyedDataset
+from ..stages.base import Datasets, Stage
 from ..stages.summary import Summary
+from ..stages.totals import EVIDENCE, Total
 from ..version import code_version
-from .chunks import run_chunks
+from .batches import Unit
+from .cluster import default_workers
+from .ledger import Ledger, LeftOut
+from .loop import Loop
 from .options import Running
-from .plan import Listed, Surveyed, drop_copies, survey
-from .pool import Failure, Pool, default_workers
+from .pool import Pool
 from .store import Store, key_of
+from .surveys import Listed, Surveys
+from .tasks import Failure
 
 # Below this a local cluster takes longer to start than it saves.
 _CLUSTER_BYTES = 1_000_000_000
-_FEW_FILES = 32
-_FAILURES_SHOWN = 10
+_CHUNK_BYTES, _CHUNK_EVENTS = 64_000_000, 100_000
 
 
-class Planned(NamedTuple):
-    """A chunk, and the key under which its summary is stored."""
-
-    file: Surveyed
-    start: int
-    stop: int
-    key: str
+class _Source(NamedTuple):
+    file: File
+    metadata: Metadata
 
 
 @dataclass
-class Ledger:
-    """Chunks planned against those computed or reused, and the files that were left out."""
+class _StageWork:
+    """A stage, as the loop's work on files."""
 
-    planned: int = 0
-    computed: int = 0
-    reused: int = 0
-    failed: list[dict[str, str]] = field(default_factory=list)
-    dropped: list[dict[str, str]] = field(default_factory=list)
+    stage: Stage
+    sample_limit: int | None
 
-    def fail(self, dataset: str, file: str, failure: Failure) -> None:
-        """Note a file that is left out."""
-        self.failed.append({"dataset": dataset, "file": file, "reason": failure.reason})
+    def summaries(self, unit: Unit, chunks: range) -> Iterator[Summary]:
+        stage, (file, metadata) = self.stage, unit.source
+        address, entries = replace(file.address, tree=file.survey.tree), file.survey.entries
+        with open_events(address, stage.reader.layout_of(file).mentioned()) as opened:
+            for number in chunks:
+                span = entries * number // unit.chunks, entries * (number + 1) // unit.chunks
+                yield stage.summarise(
+                    stage.reader.read(
+                        opened, span, file, stage.needs, dataset=unit.dataset, metadata=metadata
+                    )
+                )
+        if file.revision and revision(address) not in (None, file.revision):
+            raise FileError("it was written to during the run. Run again when it is finished.")
 
-    def record(self) -> dict[str, Any]:
-        """Return the ledger's part of run.json."""
-        return {
-            "complete": not self.failed and self.computed + self.reused == self.planned,
-            "chunks": {"planned": self.planned, "computed": self.computed, "reused": self.reused},
-            "failed": self.failed,
-            "dropped": self.dropped,
-        }
+    def add(self, summaries: Sequence[Summary]) -> Summary:
+        return self.stage.add(summaries)
 
-    def failure_message(self) -> str:
-        """Name the first few files that failed, each with its reason."""
-        lines = [f"{each['file']}: {each['reason']}" for each in self.failed[:_FAILURES_SHOWN]]
-        if len(self.failed) > _FAILURES_SHOWN:
-            lines.append(f"{len(self.failed) - _FAILURES_SHOWN} more files failed.")
-        return "\n".join(lines)
-
-
-class FailedFilesError(InputError):
-    """Files failed while the run was under way. What was finished is kept."""
+    def check(self, unit: Unit, summary: Summary) -> None:
+        unit.source.file.check_sanity(summary.sums[EVIDENCE])
 
 
 class Job:
-    """Runs a processor so that each event of each file that does not fail is counted once."""
+    """Runs a stage so that each event of each file that does not fail is counted once.
 
-    def __init__(
-        self, processor: JetProcessor, datasets: dict[str, Dataset], running: Running
-    ) -> None:
-        self.processor, self.running = processor, running
-        self.metadata = {name: Metadata.of(name, each.metadata) for name, each in datasets.items()}
-        self.listed = [
-            Listed(name, *file) for name, each in datasets.items() for file in each.files
-        ]
-        self.ledger = Ledger()
-        self.files: list[Surveyed] = []
-        self.chunks: list[Planned] = []
-        self.keys: set[str] = set()
-        self.sums: dict[str, dict[str, Any]] = {}
-        self._selections = {
-            name: processor.reader.selection_key(name, each) for name, each in self.metadata.items()
-        }
-        names = {*datasets, *(each.class_of(name) for name, each in self.metadata.items())}
-        for name in processor.reader.selections:
-            if name is not None and name not in names:
-                advice = suggest(name, sorted(names))
-                raise InputError(f"A selection is given for {name!r}, which no input is. {advice}")
+    After :meth:`run`, ``datasets`` holds the files that were counted, and ``loop`` their work.
+    """
+
+    def __init__(self, stage: Stage, listed: dict[str, Dataset], running: Running | None) -> None:
+        self.stage, self.listed, self.running = stage, listed, running or Running()
+        self.metadata = {name: Metadata.of(name, each.metadata) for name, each in listed.items()}
+        stage.check_selections(self.metadata)
+        self.datasets: Datasets = {}
+        self.ledger = Ledger(notes=[note for each in listed.values() for note in each.notes])
+        if ignored := sorted({key for d in listed.values() for key in foreign_keys(d.metadata)}):
+            self.ledger.notes.append(f"Metadata that has no effect here: {', '.join(ignored)}.")
 
     def settings(self) -> dict[str, Any]:
         """Return all that the results depend on, apart from the input and the code."""
-        return self.processor.settings() | self.processor.reader.settings()
+        return self.stage.settings() | self.stage.reader.settings()
 
-    def pool(self) -> Pool:
-        """Return the machines that suit the input."""
-        workers = self.running.workers
-        if workers is None:
-            size = sum(_stored_size(each.path) for each in self.listed)
-            workers = default_workers() if size > _CLUSTER_BYTES else 1
-        return Pool(self.running, workers)
+    def run(
+        self,
+        store: Store,
+        *,
+        afresh: bool = False,
+        before_computing: Callable[[], None] | None = None,
+    ) -> dict[str, Total]:
+        """Compute what the store lacks, or everything ``afresh``; return each dataset's total."""
+        self._surveys = Surveys(store, self.stage.needs, self.stage.reader.layout)
+        if afresh:
+            store.keep_only(())
+        with Pool(self.running, self._local_workers()) as pool:
+            self._open(pool)
+            if before_computing:
+                before_computing()
+            units = [unit for dataset in self.datasets.values() for unit in self._units(dataset)]
+            work = _StageWork(self.stage, self.stage.sample_limit)
+            self.loop = Loop(work, units, store, self.ledger)
+            self.loop.run(pool, "Processing")
+        self._leave_out({id(unit.source.file) for unit in units if unit.key in self.loop.failures})
+        totals = {name: Total(each, self.loop.total(name)) for name, each in self.datasets.items()}
+        for name, total in totals.items():
+            selected = self.stage.reader.selections_of(name, total.dataset.metadata)
+            self.ledger.notes += total.notes(selected=bool(selected))
+        return totals
 
-    def plan(self, pool: Pool) -> None:
-        """Open every file, leave out copies, and cut the rest into chunks."""
-        processor = self.processor
-        task = functools.partial(
-            survey,
-            wanted=processor.definition,
-            layout=processor.reader.layout,
-            truth=processor.needs_truth,
-            track_extras=processor.needs_track_extras,
-        )
-        found = dict(pool.map(task, self.listed, "Opening", light=len(self.listed) < _FEW_FILES))
-        files = []
-        for index, listed in enumerate(self.listed):
-            if isinstance(found[index], Failure):
-                self.ledger.fail(listed.dataset, listed.path, found[index])
+    def keys(self) -> list[str]:
+        """Return the keys of what the store should keep for the next run."""
+        return [self._surveys.key, *self.loop.keys()]
+
+    def _local_workers(self) -> int:
+        if self.running.workers is not None:
+            return self.running.workers
+        size = 0
+        for address in (file for each in self.listed.values() for file in each.files):
+            if address.is_remote:
+                size += _CLUSTER_BYTES // 2 + 1  # Each is taken to be worth a worker.
+            elif os.access(address.url, os.R_OK):
+                size += os.path.getsize(address.url)  # noqa: PTH202
+            if size > _CLUSTER_BYTES:
+                return default_workers()
+        return 1
+
+    def _open(self, pool: Pool) -> None:
+        """Survey every file, leave out copies, and refuse datasets that cannot serve."""
+        listed = [
+            Listed(name, address, self.metadata[name])
+            for name, dataset in self.listed.items()
+            for address in dataset.files
+        ]
+        files: dict[str, list[File]] = {}
+        for each, found in zip(listed, self._surveys.take(listed, pool), strict=True):
+            if isinstance(found, Failure):
+                self.ledger.fail(each.dataset, each.address.name, found.reason)
             else:
-                files.append(found[index])
+                files.setdefault(each.dataset, []).append(found)
         if self.ledger.failed and not (self.running.skip_bad_files and files):
             raise InputError(self.ledger.failure_message())
-
-        # Datasets of one class are one sample in training, but stand apart in results.
-        sample_of = {
-            name: (each.class_of(name) if processor.joins_classes else name, self._selections[name])
-            for name, each in self.metadata.items()
+        self.datasets = {
+            name: SurveyedDataset(
+                name, self.metadata[name], own, len(own) == len(self.listed[name].files)
+            )
+            for name, own in files.items()
         }
-        self.files, self.ledger.dropped = drop_copies(files, sample_of)
-        self._check_lumi_mask()
+
+        def mapping(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+            for index, result in pool.map_small(function, items, "Comparing"):
+                if isinstance(result, Failure):
+                    raise InputError(f"A file failed while files were compared: {result.reason}")
+                yield index, result
+
+        for sample in self.stage.samples(self.datasets):
+            self._drop_copies(sample, mapping)
+        self.stage.check_datasets(self.datasets, mapping)
+        self.datasets = self.stage.prepare(self.datasets)
+
+    def _drop_copies(self, sample: list[SurveyedDataset], mapping: Any) -> None:
+        owners = [dataset.name for dataset in sample for _ in dataset.files]
+        files = [file for dataset in sample for file in dataset.files]
+        copies = find_copies(files, mapping)
+        for index, original in sorted(copies.items()):
+            reason = f"it is the same file as {original.name}, which is counted once"
+            self.ledger.dropped.append(
+                LeftOut(dataset=owners[index], file=files[index].name, reason=reason)
+            )
+        self._leave_out({id(files[index]) for index in copies}, counted_elsewhere=True)
+
+    def _leave_out(self, ids: set[int], *, counted_elsewhere: bool = False) -> None:
+        for name, dataset in list(self.datasets.items()) if ids else ():
+            files = [file for file in dataset.files if id(file) not in ids]
+            whole = dataset.whole and (counted_elsewhere or len(files) == len(dataset.files))
+            self.datasets[name] = replace(dataset, files=files, whole=whole)
+            if not files:
+                del self.datasets[name]
+
+    def _units(self, dataset: SurveyedDataset) -> Iterator[Unit]:
+        metadata = dataset.metadata
         shared = key_of(
-            type(processor).__name__, self.settings(), processor.code_key(), code_version()
+            type(self.stage).__name__,
+            self.settings(),
+            code_version(),
+            self.stage.code_key(dataset.name, metadata),
+            [dataset.name, metadata.label, metadata.isMC, metadata.xsec is None],
         )
-        self.chunks = [
-            Planned(file, *span, self._key(shared, file, span))
-            for file in self.files
-            for span in file.ranges(self.running.chunk_size)
-        ]
-        self.keys = {chunk.key for chunk in self.chunks}
-        self.ledger.planned = len(self.chunks)
-
-    def _key(self, shared: str, file: Surveyed, span: tuple[int, int]) -> str:
-        metadata = self.metadata[file.dataset]
-        dataset = file.dataset, metadata.label, metadata.isMC, self._selections[file.dataset]
-        return key_of(shared, dataset, file.identity, span)
-
-    def _check_lumi_mask(self) -> None:
-        simulated = (is_simulated(self.metadata[f.dataset], f.has_weights) for f in self.files)
-        if self.processor.reader.golden and all(simulated):
-            raise InputError(
-                "The luminosity mask applies to no dataset, since all are simulation. "
-                "Drop it, or set metadata.isMC to false for collision data."
-            )
-
-    def compute(self, pool: Pool, store: Store) -> None:
-        """Compute and store the chunks that are missing. A file that fails is left out whole."""
-        missing = [chunk for chunk in self.chunks if not store.has(chunk.key)]
-        self.ledger.reused = len(self.chunks) - len(missing)
-        failures: dict[Surveyed, Failure] = {}
-        for kind in dict.fromkeys(chunk.file.format for chunk in missing):
-            failures |= self._compute(pool, store, [c for c in missing if c.file.format == kind])
-        for file in self.files:
-            if file in failures:
-                self.ledger.fail(file.dataset, file.path, failures[file])
-        self.files = [file for file in self.files if file not in failures]
-        self.chunks = [chunk for chunk in self.chunks if chunk.file not in failures]
-        if failures and not (self.running.skip_bad_files and self.files):
-            raise FailedFilesError(
-                f"{self.ledger.failure_message()}\nFinished chunks are kept: run the command again "
-                "to retry the rest, or add --skip-bad-files."
-            )
-
-    def _compute(self, pool: Pool, store: Store, chunks: list[Planned]) -> dict[Surveyed, Failure]:
-        failures: dict[Surveyed, Failure] = {}
-
-        def receive(index: int, outcome: Any) -> None:
-            if isinstance(outcome, Failure):
-                failures.setdefault(chunks[index].file, outcome)
-            else:
-                store.write(chunks[index].key, *outcome)
-                self.ledger.computed += 1
-
-        run_chunks(pool, self.processor, [chunk[:3] for chunk in chunks], self.metadata, receive)
-        return failures
-
-    def summaries(self, store: Store) -> Iterator[tuple[Planned, Summary]]:
-        """Yield the summaries in the order of the plan, and add up each dataset's ``sums``."""
-        self.sums = {}
-        for chunk in self.chunks:
-            summary = store.read(chunk.key)
-            sums = self.sums.setdefault(chunk.file.dataset, {})
-            sums |= {name: sums.get(name, 0) + value for name, value in summary.sums.items()}
-            yield chunk, summary
+        for file in dataset.files:
+            survey, chunks = file.survey, _chunk_count(file.survey, self.running.chunk_size)
+            # With neither a UUID nor a time, nothing shows that a file is the same as before.
+            written = file.revision or (survey.size if survey.has_uuid else secrets.token_hex())
+            generated = survey.normalisation and astuple(survey.normalisation)
+            key = key_of(shared, file.name, survey.fingerprint, written, generated, chunks)
+            yield Unit(dataset.name, file.name, key, chunks, _Source(file, metadata))
 
 
-def _stored_size(path: str) -> int:
-    """Return a file's size; a remote one is taken to be worth a worker."""
-    if "://" in path:
-        return _CLUSTER_BYTES // 2 + 1
-    return Path(path).stat().st_size if os.access(path, os.R_OK) else 0
+def _chunk_count(survey: Survey, chunk_size: int | None) -> int:
+    """Return into how many equal chunks a file is cut; an empty file has one, which is empty."""
+    if chunk_size:
+        chunks = survey.entries / chunk_size
+    else:
+        chunks = max(survey.size / _CHUNK_BYTES, survey.entries / _CHUNK_EVENTS)
+    return max(1, min(math.ceil(chunks), survey.entries))

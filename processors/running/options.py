@@ -6,25 +6,28 @@ from typing import Any
 
 from anomaly.core.errors import InputError
 
+_UNSTATED: Any = object()
+
 
 @dataclass(frozen=True, kw_only=True)
 class Running:
     """Where and how a command runs. By default, that is in this process.
 
     Attributes:
-        workers: Local processes, where 1 is this one; with ``condor``, the most jobs.
-            None starts a local cluster if the input is large enough to gain from it.
+        workers: Local processes. The default, 1, is this one; None starts a local cluster if the
+            input is large enough to gain from it. With ``condor``, the most jobs; by default, as
+            many as the site allows.
         scheduler: The address of a running dask scheduler.
         client: A ``distributed.Client`` of your own. It is left open.
         condor: Start workers as HTCondor jobs.
         site: A TOML file of settings for HTCondor.
         skip_bad_files: Leave out files that fail, instead of failing the run.
-        chunk_size: Events a task. By default, it follows from the events' size.
+        chunk_size: Events that are read at a time. By default, it follows from the events' size.
         worker_timeout: Seconds to wait while no worker is connected.
         progress: Show progress bars on standard error.
     """
 
-    workers: int | None = 1
+    workers: int | None = _UNSTATED
     scheduler: str | None = None
     client: Any = None
     condor: bool = False
@@ -35,6 +38,8 @@ class Running:
     progress: bool = True
 
     def __post_init__(self) -> None:
+        if self.workers is _UNSTATED:
+            object.__setattr__(self, "workers", None if self.condor else 1)
         if sum(map(bool, (self.scheduler, self.client, self.condor))) > 1:
             raise InputError("Choose only one of a scheduler, a client and HTCondor.")
         if self.site and not self.condor:

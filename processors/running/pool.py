@@ -1,232 +1,104 @@
-"""Running tasks, here or on dask, with each result handed over as it comes."""
+"""The machines of one command: this process, or dask workers."""
 
 import functools
 import itertools
-import logging
-import queue
-import signal
-import time
-import uuid
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import ExitStack
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
-import cloudpickle
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from anomaly.core.errors import InputError
-
-from ..errors import FileError, ReadError
-from ..version import code_version
+from .cluster import Cluster
 from .options import Running
+from .tasks import Failure, attempt
 
-_DELAYS = (0.0, 0.5, 2.0)
-# Enough for adaptive scaling to see the demand, and few enough for a scheduler's memory.
-_TASKS_IN_FLIGHT = 5000
-_LOST_SCHEDULER = "The connection to the scheduler was lost. Run the command again to resume."
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Why a task gave no result."""
-
-    reason: str
-
-
-def attempt(function: Callable[[Any], Any], item: Any, version: str) -> Any:
-    """Run a task, again after a read error. A file's fault becomes a :class:`Failure`."""
-    if version != code_version():
-        raise InputError(
-            f"A worker runs anomaly-finder {code_version()}, but this is {version}. "
-            "Install the same version on the workers, and restart them."
-        )
-    for delay in _DELAYS:
-        time.sleep(delay)
-        try:
-            return function(item)
-        except ReadError as error:
-            reason = str(error)
-        except FileError as error:
-            return Failure(str(error))
-    return Failure(reason)
+# Opening so many files takes a worker some seconds.
+_GROUP = 200
+_FEW_ITEMS = 32
 
 
 class Pool(ExitStack):
-    """The machines of one command. A cluster starts when it is first needed."""
+    """Runs tasks, and hands over each result as it comes. A cluster starts when first needed."""
 
     def __init__(self, running: Running, local_workers: int) -> None:
         super().__init__()
         self.running = running
         self._local_workers = local_workers
-        self._client: Any = None
-        self._advice: Callable[[], str] = lambda: "Check that the cluster has workers running."
+        self._cluster: Cluster | None = None
 
     def __enter__(self) -> Self:
         return self
 
-    def map(
-        self,
-        function: Callable[[Any], Any],
-        items: Sequence[Any],
-        what: str,
-        *,
-        light: bool = False,
-        warm_up: bool = True,
-    ) -> Iterator[tuple[int, Any]]:
-        """Yield each item's index and result, in any order.
+    def workers(self) -> int:
+        """Return how many tasks can run at once, as far as is known."""
+        return self._cluster.workers() if self._cluster else self._local_workers
 
-        ``light`` work is not worth starting a local cluster for. To ``warm_up`` is to run
-        one task here first, which compiles the kernels once for all local workers.
-        """
-        here = 0
-        if self.running.is_local:
-            here = len(items) if light or self._local_workers == 1 else min(warm_up, len(items))
-        results = itertools.chain(
-            ((index, attempt(function, items[index], code_version())) for index in range(here)),
-            self._on_dask(function, items, first=here),
-        )
+    @contextmanager
+    def progress(self, what: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Show a progress bar, and yield the function that advances it."""
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        shown = self.running.progress and len(items) > 0
-        bar = Progress(
+        shown = self.running.progress and total > 0
+        with Progress(
             *columns, console=Console(stderr=True), disable=not shown, redirect_stdout=False
-        )
-        with bar:
-            yield from bar.track(results, total=len(items), description=what)
+        ) as bar:
+            yield functools.partial(bar.advance, bar.add_task(what, total=total))
 
-    def _on_dask(
-        self, function: Callable[[Any], Any], items: Sequence[Any], first: int
+    def map(
+        self, function: Callable[[Any], Any], items: Iterable[Any], *, warm_up: bool = False
+    ) -> Iterator[tuple[Any, Any]]:
+        """Yield each item with its result, in any order. Items are drawn as workers need them.
+
+        The result is a :class:`Failure` if the item kills the process that works on it. To
+        ``warm_up`` is to run one task here, which compiles the kernels for all local workers.
+        """
+        items = iter(items)
+        if self.running.is_local:
+            here = None if self._local_workers == 1 else int(warm_up)
+            yield from ((item, function(item)) for item in itertools.islice(items, here))
+        for first in items:
+            yield from self._connected().map(function, itertools.chain([first], items))
+
+    def map_lists(
+        self, function: Callable[[list], Any], lists: Iterable[list], *, warm_up: bool = False
+    ) -> Iterator[tuple[list, Any]]:
+        """As :meth:`map`; but the members of a list that kills its process are tried one by one."""
+        suspects = []
+        for members, result in self.map(function, lists, warm_up=warm_up):
+            if isinstance(result, Failure) and len(members) > 1:
+                suspects += [[member] for member in members]
+            else:
+                yield members, result
+        yield from self.map(function, suspects)
+
+    def _connected(self) -> Cluster:
+        if self._cluster is None:
+            self._cluster = self.enter_context(Cluster(self.running, self._local_workers))
+        return self._cluster
+
+    def map_small(
+        self, function: Callable[[Any], Any], items: Sequence[Any], what: str
     ) -> Iterator[tuple[int, Any]]:
-        if first == len(items):
-            return
-        client = self._client = self._client or self._connect()
-        done: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._check_workers(client, done)
-        # As a task's result it reaches each worker once, and survives the loss of any.
-        prefix = f"anomaly-{uuid.uuid4().hex}"
-        task = functools.partial(attempt, function, version=code_version())
-        shared = client.submit(cloudpickle.loads, cloudpickle.dumps(task), key=f"{prefix}-code")
-        pending: dict[Any, int] = {}
-        waiting = iter(range(first, len(items)))
-        try:
-            while True:
-                if len(pending) <= _TASKS_IN_FLIGHT * 0.9:
-                    batch = list(itertools.islice(waiting, _TASKS_IN_FLIGHT - len(pending)))
-                    futures = _submit(client, shared, {f"{prefix}-{i}": items[i] for i in batch})
-                    for index, future in zip(batch, futures, strict=True):
-                        pending[future] = index
-                        future.add_done_callback(done.put)
-                if not pending:
-                    return
-                future = self._next_done(client, done)
-                yield pending.pop(future), self._result(client, future)
-                future.release()
-        finally:
-            if client.status == "running":
-                client.cancel([*pending, shared])
-
-    def _check_workers(self, client: Any, done: "queue.SimpleQueue[Any]") -> None:
-        """Wait for a worker, with a task that needs nothing of this package."""
-        probe = client.submit(
-            lambda: __import__("importlib.util").util.find_spec("anomaly_processors") is not None,
-            pure=False,
-        )
-        probe.add_done_callback(done.put)
-        if not self._next_done(client, done).result():
-            raise InputError("The workers lack anomaly-finder. Install this version on them.")
-
-    def _next_done(self, client: Any, done: "queue.SimpleQueue[Any]") -> Any:
-        last_seen = time.monotonic()
-        while True:
-            try:
-                return done.get(timeout=1)
-            except queue.Empty:
-                if client.status != "running":
-                    raise InputError(_LOST_SCHEDULER) from None
-                if client.nthreads():
-                    last_seen = time.monotonic()
-                elif time.monotonic() - last_seen > self.running.worker_timeout:
-                    raise self._no_workers() from None
-
-    def _result(self, client: Any, future: Any) -> Any:
-        from distributed import KilledWorker
-
-        while True:
-            try:
-                return future.result(timeout=self.running.worker_timeout)
-            except TimeoutError:
-                # Its worker died with the result, and the task waits for another.
-                if not client.nthreads():
-                    raise self._no_workers() from None
-            except KilledWorker:
-                return Failure(
-                    "it killed each worker that tried it, probably for lack of memory. "
-                    "Lower --chunk-size."
-                )
-            except CancelledError:
-                raise InputError(_LOST_SCHEDULER) from None
-
-    def _no_workers(self) -> InputError:
-        return InputError(
-            f"No worker connected for {self.running.worker_timeout:g} s. "
-            f"{self._advice()} To wait longer, raise --worker-timeout."
-        )
-
-    def _connect(self) -> Any:
-        import distributed
-
-        running = self.running
-        if running.client:
-            return running.client
-        if running.condor:
-            # Importing dask-jobqueue makes Ctrl-C exit with status 0, as if all were well.
-            on_interrupt = signal.getsignal(signal.SIGINT)
-            from .condor import CondorPool
-
-            if signal.getsignal(signal.SIGINT) is not on_interrupt:
-                signal.signal(signal.SIGINT, on_interrupt)
-            condor = self.enter_context(CondorPool(running.site, running.workers))
-            target, self._advice = condor.cluster, condor.advice
-        else:
-            target = running.scheduler or self.enter_context(local_cluster(self._local_workers))
-        try:
-            return self.enter_context(distributed.Client(target, set_as_default=False))
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"Cannot reach the scheduler {running.scheduler}: {error}. Check its address."
-            ) from None
+        """Yield each index with its result or :class:`Failure`, for items too quick for a task."""
+        task = functools.partial(_attempt_each, function)
+        numbered = list(enumerate(items))
+        with self.progress(what, len(items)) as advance:
+            # A few are not worth starting a local cluster for.
+            if self.running.is_local and (len(items) < _FEW_ITEMS or self._local_workers == 1):
+                for index, item in numbered:
+                    yield index, attempt(function, item)
+                    advance(1)
+                return
+            workers = self._connected().expected_workers if items else 1
+            size = min(math.ceil(len(items) / (4 * workers)), _GROUP) or 1
+            groups = [numbered[first : first + size] for first in range(0, len(items), size)]
+            for group, results in self.map_lists(task, groups):
+                yield from [(group[0][0], results)] if isinstance(results, Failure) else results
+                advance(len(group))
 
 
-def _submit(client: Any, task: Any, items: dict[str, Any]) -> Any:
-    """Submit tasks as bytes, so that a scheduler without this package can pass them on."""
-    packed = [cloudpickle.dumps(item) for item in items.values()]
-    return items and client.map(
-        lambda run, item: run(cloudpickle.loads(item)), [task] * len(items), packed, key=[*items]
-    )
-
-
-def default_workers() -> int:
-    """Return the cores that this process may use, but not all of a large shared machine."""
-    from dask.system import CPU_COUNT
-
-    return min(CPU_COUNT, 16)
-
-
-def local_cluster(workers: int) -> Any:
-    """Start processes that listen on loopback only, with TLS against a login node's other users."""
-    import dask
-    import distributed
-
-    # With no dashboard, nobody would see the profiles.
-    with dask.config.set({"distributed.worker.profile.enabled": False}):
-        return distributed.LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            security=True,
-            silence_logs=logging.CRITICAL,
-        )
+def _attempt_each(
+    function: Callable[[Any], Any], group: list[tuple[int, Any]]
+) -> list[tuple[int, Any]]:
+    return [(index, attempt(function, item)) for index, item in group]

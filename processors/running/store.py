@@ -1,20 +1,41 @@
-"""Finished chunks on disk, so that a command that is run again does only what is missing."""
+"""Finished work on disk, so that a command that is run again does only what is missing.
+
+A piece of work is a JSON ``.summary`` that vouches for the files beside it: numpy's ``.npz`` of
+its sums, parquet of its rows, and any output files.
+"""
 
 import fcntl
+import functools
 import hashlib
+import io
 import json
 import os
-import shutil
+import re
+import secrets
 import zlib
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+
+import awkward as ak
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import TypeAdapter
 
 from anomaly.core.atomic import replacing
 from anomaly.core.errors import InputError
 
 from ..stages.summary import Summary
+from .checksums import Checksum
+
+# The folder may be a link to a place that holds other files. Only these are ever deleted.
+_OURS = re.compile(r"anomaly-([0-9a-f]{32})\.[\w.]+|\.[0-9a-f]{12}\.partial")
+_SUMS, _ROWS = "npz", "parquet"
+_ROW_GROUP = 50_000
 
 
 def key_of(*parts: Any) -> str:
@@ -22,12 +43,99 @@ def key_of(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def write_rows(table: Any, where: Any) -> None:
+    """Write a table of jets as parquet, with what lets readers skip to a dataset."""
+    words = [field.name for field in table.schema if field.type == pa.string()]
+    pq.write_table(table, where, _ROW_GROUP, use_dictionary=words, write_statistics=[*words, "pt"])
+
+
+class Span(NamedTuple):
+    """The chunks from ``start`` to ``stop`` of the file, or other unit, with this ``key``."""
+
+    key: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The summary of some spans, with the checksums of its files by their suffixes."""
+
+    key: str
+    spans: list[Span]
+    sample_size: int
+    files: dict[str, Checksum]
+
+
+class Packed(NamedTuple):
+    """A summary as the bytes of its files."""
+
+    spans: list[Span]
+    sample_size: int
+    files: dict[str, bytes]
+
+    @classmethod
+    def of(cls, spans: list[Span], summary: Summary) -> Self:
+        """Write a summary's files in memory."""
+        arrays = {f"sums/{name}": value for name, value in summary.sums.items()}
+        for name, column in summary.sample.items():
+            if isinstance(column, ak.Array):
+                form, length, buffers = ak.to_buffers(ak.to_packed(column))
+                arrays[f"lists/{name}"] = np.array(json.dumps([form.to_dict(), length]))
+                arrays |= {f"buffers/{name}/{key}": buffer for key, buffer in buffers.items()}
+            else:
+                arrays[f"sample/{name}"] = column
+        sparse = any(np.size(value) > 100_000 for value in summary.sums.values())
+        (np.savez_compressed if sparse else np.savez)(stream := io.BytesIO(), **arrays)
+        files = {_SUMS: stream.getvalue()}
+        if summary.rows:
+            write_rows(pa.concat_tables(summary.rows), stream := io.BytesIO())
+            files[_ROWS] = stream.getvalue()
+        files |= {f"{number}.file": data for number, data in enumerate(summary.files)}
+        return cls(spans, summary.sample_size, files)
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The store's folder, as workers see it: only where its ``token`` lies is it the same."""
+
+    folder: Path
+    token: str
+
+    def path(self, key: str, suffix: str) -> Path:
+        """Return where one of a piece of work's files is kept."""
+        return self.folder / f"anomaly-{key}.{suffix}"
+
+    def is_reachable(self) -> bool:
+        """Tell whether this process can write where the command will look."""
+        return os.access(self.path(self.token, "run"), os.F_OK) and os.access(self.folder, os.W_OK)
+
+    def write(self, packed: Packed) -> Stored:
+        """Store a summary. Its ``.summary`` comes last, and so vouches for the rest."""
+        # A task that dask runs twice must not change files that the first run vouched for.
+        key, checksums = secrets.token_hex(16), {}
+        for suffix, data in packed.files.items():
+            with replacing(path := self.path(key, suffix)) as scratch:
+                scratch.write_bytes(data)
+            checksums[suffix] = Checksum(len(data), zlib.crc32(data), path.stat().st_mtime_ns)
+        stored = Stored(key, packed.spans, packed.sample_size, checksums)
+        with replacing(self.path(key, "summary")) as scratch:
+            scratch.write_bytes(_stored_json().dump_json(stored))
+        return stored
+
+
+@functools.cache
+def _stored_json() -> TypeAdapter[Stored]:
+    return TypeAdapter(Stored)
+
+
 class Store(ExitStack):
-    """A folder of summaries by key, which one command at a time may hold."""
+    """A folder of stored work, which one command at a time may hold."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.folder = folder
+        self.shelf = Shelf(folder.absolute(), secrets.token_hex(16))
 
     def __enter__(self) -> Self:
         self._made = [each for each in (self.folder, *self.folder.parents) if not each.exists()]
@@ -44,44 +152,57 @@ class Store(ExitStack):
             pass  # Some network filesystems have no locks.
         self.callback(os.close, lock)
         self.callback(self._remove_if_empty)
+        token = self.shelf.path(self.shelf.token, "run")
+        self.callback(token.unlink, missing_ok=True)
+        token.touch()
         return self
 
     def _remove_if_empty(self) -> None:
         with suppress(OSError):
-            for folder in self._made:
+            for folder in self._made or [self.folder]:
                 folder.rmdir()
 
-    def file(self, key: str) -> Path:
-        """Return where a summary's ``file`` is kept."""
-        return self.folder / f"{key}.file"
+    def listed(self) -> Iterator[Stored]:
+        """Yield the work that earlier runs stored; :meth:`is_whole` says if it still is there."""
+        for path in sorted(self.folder.glob("anomaly-*.summary")):
+            with suppress(OSError, ValueError):
+                yield _stored_json().validate_json(path.read_bytes())
 
-    def write(self, key: str, summary: bytes, file: bytes) -> None:
-        """Store a packed summary, after its file, so that it vouches for both."""
-        for path, data in [(self.file(key), file), (self.folder / f"{key}.summary", summary)]:
-            if data:
-                with replacing(path) as scratch:
-                    scratch.write_bytes(data)
+    def is_whole(self, stored: Stored) -> bool:
+        """Tell whether a piece of work's files are undamaged."""
+        return all(c.matches(self.shelf.path(stored.key, s)) for s, c in stored.files.items())
 
-    def read(self, key: str) -> Summary:
-        """Return a summary, without its file."""
-        return Summary.from_bytes((self.folder / f"{key}.summary").read_bytes())
+    def read(self, stored: Stored) -> Summary:
+        """Return a summary's sums and sample. Its rows and files stay on disk."""
+        parts: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        with np.load(self.shelf.path(stored.key, _SUMS), allow_pickle=False) as arrays:
+            for name, array in arrays.items():
+                part, _, own_name = name.partition("/")
+                parts[part][own_name] = array
+        for name, layout in parts["lists"].items():
+            buffer_key = f"{name}/{{form_key}}-{{attribute}}"
+            parts["sample"][name] = ak.from_buffers(
+                *json.loads(layout.item()), parts["buffers"], buffer_key
+            )
+        return Summary(parts["sums"], parts["sample"])
 
-    def has(self, key: str) -> bool:
-        """Tell whether a chunk is there and undamaged."""
-        try:
-            stated = self.read(key).sums["file_crc"]
-            file = self.file(key).read_bytes() if stated else b""
-        except (OSError, ValueError, KeyError, EOFError, zlib.error):
-            return False
-        return bool(stated == Summary({}, file=file).file_crc)
+    def rows(self, stored: Stored) -> tuple[Path, Checksum]:
+        """Return the parquet file of a summary's rows."""
+        return self.shelf.path(stored.key, _ROWS), stored.files[_ROWS]
 
-    def keep_only(self, keys: Collection[str]) -> None:
-        """Delete what no longer belongs to the run."""
+    def output_files(self, stored: Stored) -> list[tuple[Path, Checksum]]:
+        """Return a summary's ``files``."""
+        files = stored.files.items()
+        return [(self.shelf.path(stored.key, s), c) for s, c in files if s not in (_SUMS, _ROWS)]
+
+    def discard(self, stored: Stored) -> None:
+        """Delete a piece of work."""
+        for suffix in ("summary", *stored.files):
+            self.shelf.path(stored.key, suffix).unlink(missing_ok=True)
+
+    def keep_only(self, keys: Iterable[str]) -> None:
+        """Delete our files, but for those of some ``keys``."""
+        kept = {*keys, self.shelf.token}
         for path in self.folder.iterdir():
-            if path.stem not in keys:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-    def delete(self) -> None:
-        """Delete the store, when it is left."""
-        self.keep_only(())
-        self._made = self._made or [self.folder]
+            if (ours := _OURS.fullmatch(path.name)) and ours[1] not in kept:
+                path.unlink(missing_ok=True)

@@ -1,133 +1,119 @@
-"""What the processors share: reading, counting every event once, and coffea's protocol."""
+"""A stage: what is made of each chunk, and of their sum. Commands and processors drive it alike."""
 
-import itertools
-from abc import abstractmethod
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, Unpack
 
-import awkward as ak
-import numpy as np
-from coffea.processor import ProcessorABC
-
-from anomaly.core.errors import InputError, MissingInputError
+from anomaly.core.errors import InputError, suggest
 from anomaly.jets.arrays import JetDefinition
-from anomaly.variables import Measurement
-from anomaly.variables.registry import PAPER_VARIABLES, REGISTERED, adopt
+from anomaly.variables import adopt, inputs_needed, user_variables
 
-from ..errors import FileError
 from ..inputs.metadata import Metadata
-from ..reading.chunk import Chunk, Reader, ReadingOptions
-from ..reading.selections import function_digest
-from .summary import Summary
+from ..reading.chunk import Chunk
+from ..reading.code_digest import code_digest
+from ..reading.overlaps import Map, refuse_shared_ancestry, refuse_shared_collisions
+from ..reading.reader import Reader, ReadingOptions
+from ..reading.survey import EVERY_INPUT, Needs
+from ..reading.surveyed import SurveyedDataset
+from .summary import Summary, added
+from .totals import Total
 
-#: The sums that every summary has, and that ``datasets`` shows in every output.
-COUNTS = ("events", "kept_events", "jets", "not_finite", "too_large", "sumw", "generated_sumw")
+Datasets = dict[str, SurveyedDataset]
 
 
-class JetProcessor(ProcessorABC):
-    """A processor in two steps, so that a run can store each chunk's plain summary."""
+class Stage(ABC):
+    """Its steps, in order: :meth:`prepare`, :meth:`summarise`, :meth:`add`, :meth:`finish`.
+
+    Args:
+        jets: The jets to read, or None for each file's own.
+        variables: The variables that are computed, or None if all inputs are wanted.
+        reading: See :class:`ReadingOptions`.
+    """
 
     needs_truth: ClassVar[bool] = False
-    joins_classes: ClassVar[bool] = False
+    #: Whether a class's datasets make one sample, in which no event may occur twice.
+    pools_classes: ClassVar[bool] = False
+    #: The most jets that a summary's ``sample`` keeps, if it has one.
+    sample_limit: int | None = None
 
     def __init__(
         self,
-        definition: JetDefinition | None,
-        variables: list[str] | None = None,
+        jets: JetDefinition | None,
+        variables: Collection[str] | None,
         **reading: Unpack[ReadingOptions],
     ) -> None:
-        self.definition = definition
-        # Only variables beyond the paper's need the tracks' charges and impact parameters.
-        self.needs_track_extras = variables is None or not set(variables) <= set(PAPER_VARIABLES)
-        self._registered = {k: v for k, v in REGISTERED.items() if k in (variables or ())}
         self.reader = Reader.from_options(reading)
+        inputs = EVERY_INPUT if variables is None else frozenset(inputs_needed(variables))
+        self.needs = self.reader.needs(Needs(jets, inputs, self.needs_truth))
+        self._user_variables = user_variables(variables or ())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Register the users' variables wherever the stage is sent."""
+        vars(self).update(state)
+        adopt(self._user_variables)
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:
         """Return, as JSON data, what a summary depends on besides the reader and the events."""
 
+    def prepare(self, datasets: Datasets) -> Datasets:
+        """Refuse datasets that cannot serve, as far as their surveys show; return those to read."""
+        for dataset in datasets.values():
+            for contents in dataset.contents:
+                if self.needs.jets and (fault := self.needs.jets.conflict(contents.jets)):
+                    raise InputError(
+                        f"{dataset.file_with(contents).name}: {fault}. Set [jets] in a config to "
+                        "match it, or use other input."
+                    )
+        return datasets
+
     @abstractmethod
     def summarise(self, chunk: Chunk) -> Summary:
-        """Reduce a chunk to plain arrays."""
+        """Reduce a chunk to plain arrays, with the sums of :func:`.totals.count` among them."""
+
+    def add(self, summaries: Sequence[Summary]) -> Summary:
+        """Add up summaries of one dataset."""
+        return added(summaries)
 
     @abstractmethod
-    def present(self, chunk: Chunk, summary: Summary, file: str) -> dict[str, Any]:
-        """Turn a summary into an output that coffea can add up."""
+    def finish(self, totals: Mapping[str, Total]) -> dict[str, Any]:
+        """Make the output, which has a :class:`DatasetRecord` for each of the ``datasets``."""
 
-    def code_key(self) -> list[str]:
-        """Return hashes of the users' variables, whose code may change between runs."""
-        return [function_digest(group.compute.args[1]) for group in self._registered.values()]  # type: ignore[attr-defined]
+    def code_key(self, dataset: str, metadata: Metadata) -> list[str]:
+        """Return hashes of the users' code that a dataset's summaries depend on."""
+        variables = self._user_variables.values()
+        return [
+            *(each.digest for each in self.reader.selections_of(dataset, metadata)),
+            *(f"{each.variable} {code_digest(each.function)}" for each in variables),
+        ]
 
-    def read(self, events: ak.Array) -> Chunk:
-        """Make a chunk's selected jets."""
-        adopt(self._registered)
-        return self.reader.read(events, self.definition, track_extras=self.needs_track_extras)
+    def check_selections(self, metadata: Mapping[str, Metadata]) -> None:
+        """Refuse a selection for a name that no dataset or class has."""
+        names = {*metadata, *(each.class_of(name) for name, each in metadata.items())}
+        for name in self.reader.selections:
+            if name is not None and name not in names:
+                advice = suggest(name, sorted(names))
+                raise InputError(f"A selection is given for {name!r}, which no input is. {advice}")
 
-    def process(self, events: ak.Array) -> dict[str, Any]:
-        """Process one chunk of NanoEvents."""
-        about = getattr(events, "metadata", None) or {}
-        file = about.get("filename", "")
-        try:
-            chunk = self.read(events)
-            summary = self.summarise(chunk)
-        except (FileError, MissingInputError) as error:
-            raise InputError(f"{file or 'The events'}: {error}") from error
-        span = (about.get("fileuuid"), about.get("treename"), chunk.first_entry, len(events), file)
-        return self.present(chunk, summary, file) | {
-            "datasets": {chunk.dataset: plain_counts(summary.sums)},
-            "metadata": {chunk.dataset: {chunk.metadata}},
-            "spans": {chunk.dataset: [span] if span[0] and len(events) else []},
-        }
+    def samples(self, datasets: Datasets) -> list[list[SurveyedDataset]]:
+        """Group the datasets among which no event may occur twice."""
+        groups: dict[Any, list[SurveyedDataset]] = {}
+        for name, dataset in datasets.items():
+            selections = self.reader.selections_of(name, dataset.metadata)
+            key = (dataset.jet_class, *map(id, selections)) if self.pools_classes else name
+            groups.setdefault(key, []).append(dataset)
+        return list(groups.values())
 
-    def postprocess(self, accumulator: dict[str, Any]) -> dict[str, Any]:
-        """Refuse events that were counted twice, which coffea allows without a word."""
-        for dataset, spans in accumulator.pop("spans", {}).items():
-            for before, after in itertools.pairwise(sorted(spans)):
-                if before[:2] == after[:2] and after[2] < before[2] + before[3]:
-                    raise InputError(
-                        f"The dataset {dataset!r} holds the same events twice: {before[4]} and "
-                        f"{after[4]} are one file, or copies. Remove one from the fileset."
-                    )
-        if "metadata" in accumulator:
-            accumulator["metadata"] = {k: _only(v) for k, v in accumulator["metadata"].items()}
-        return accumulator
-
-
-def _only(metadata: set[Metadata] | Metadata) -> Metadata:
-    return metadata if isinstance(metadata, Metadata) else next(iter(metadata))
-
-
-def count(chunk: Chunk, measurement: Measurement | None) -> dict[str, Any]:
-    """Return the :data:`COUNTS` of a chunk whose jets have this ``measurement``."""
-    not_finite, too_large = (
-        (measurement.not_finite.sum(), measurement.too_large.sum()) if measurement else (0, 0)
-    )
-    return {
-        "events": len(chunk.weight),
-        "kept_events": chunk.kept.sum(),
-        "jets": len(measurement.sound if measurement else chunk.jets) - not_finite - too_large,
-        "not_finite": not_finite,
-        "too_large": too_large,
-        "sumw": chunk.weight.sum(),
-        "generated_sumw": chunk.generated_weight,
-    }
-
-
-def plain_counts(sums: Mapping[str, Any]) -> dict[str, Any]:
-    """Pick the :data:`COUNTS` from some sums, as Python numbers."""
-    return {name: np.asarray(sums[name]).item() for name in COUNTS}
-
-
-def picobarns_per_weight(
-    dataset: str, metadata: Metadata, counts: Mapping[str, Any]
-) -> float | None:
-    """Return what turns a dataset's weights into cross sections, if it has an ``xsec``."""
-    if metadata.xsec is None:
-        return None
-    generated = metadata.sumw or float(counts["generated_sumw"])
-    if generated <= 0 and counts["events"]:
-        raise InputError(
-            f"The weights of the dataset {dataset!r} sum to {generated:g}, so it cannot be "
-            "normalised. Add events, or give metadata.sumw."
-        )
-    return metadata.xsec / generated if generated > 0 else 0.0
+    def check_datasets(self, datasets: Datasets, mapping: Map) -> None:
+        """Refuse datasets whose files differ in kind, or share events without being copies."""
+        for dataset in datasets.values():
+            dataset.check()
+        for sample in self.samples(datasets):
+            files = [file for dataset in sample for file in dataset.files]
+            refuse_shared_ancestry(files)
+            refuse_shared_collisions(files, self.reader.layout, mapping)
+        if self.reader.golden and all(each.is_simulation for each in datasets.values()):
+            raise InputError(
+                "The luminosity mask applies to no dataset, since all are simulation. "
+                "Remove --lumi-mask, or set metadata.isMC to false for collision data."
+            )

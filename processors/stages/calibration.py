@@ -1,35 +1,31 @@
-"""The processor that sets a finder's vetoes anew, on control samples of any size."""
+"""The stage that sets a finder's thresholds anew, on control samples of any size."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
-from coffea.processor import accumulate
-
 from anomaly.controls.counts import Control
+from anomaly.core.errors import InputError
 from anomaly.finder.finder import Finder
+from anomaly.finder.guard import Conditions
 from anomaly.finder.training import calibrate
+from anomaly.jets.arrays import Detector
 
-from ..inputs.metadata import Metadata
-from ..reading.chunk import Chunk, ReadingOptions
-from .base import JetProcessor, count
-from .control_jets import class_scales, control_jets
-from .summary import Summary
+from ..reading.chunk import Chunk
+from ..reading.reader import ReadingOptions
+from .base import Datasets, Stage
+from .control_jets import class_scales, common_jets, control_jets
+from .summary import Summary, added
+from .totals import Total
 
 
-class CalibrationProcessor(JetProcessor):
-    """Histograms control jets over the table's cells, and sets the vetoes from that.
+class Calibration(Stage):
+    """Histograms control jets over the table's cells, and sets the thresholds from that.
 
-    The BDTs stay as they are, and jets split into the same halves as in training, so
-    none that fitted a BDT sets a threshold. The output's ``finder`` is the new one.
-
-    Args:
-        finder: A finder, or the path of one.
-        rates: Total rates by class, in addition to those that the finder has.
-        reading: See :class:`ReadingOptions`.
+    The new finder has the detector and the pile-up of these control samples.
     """
 
-    needs_truth = joins_classes = True
+    needs_truth = pools_classes = True
 
     def __init__(
         self,
@@ -40,35 +36,49 @@ class CalibrationProcessor(JetProcessor):
         self.finder = finder if isinstance(finder, Finder) else Finder.load(finder)
         self.recipe = self.finder.recipe.changed({"rates": dict(rates or {})})
         super().__init__(self.recipe.jets, self.recipe.variable_names, **reading)
+        self._any_detector = self.recipe.jets.model_copy(update={"detector": Detector()})
 
     def settings(self) -> dict[str, Any]:
         """Return what a summary depends on."""
         return {"finder": self.finder.digest}
 
+    def prepare(self, datasets: Datasets) -> Datasets:
+        """Refuse control samples that the finder's BDTs cannot be applied to."""
+        common_jets(self._any_detector, self._standard(datasets))
+        conditions = Conditions.of(self.recipe, self.finder.controls.values())
+        for dataset in datasets.values():
+            for contents in dataset.contents:
+                if fault := conditions.missing(contents.offers):
+                    raise InputError(
+                        f"{dataset.file_with(contents).name}: {fault}. Train a finder on it."
+                    )
+        return datasets
+
+    def _standard(self, datasets: Datasets) -> Datasets:
+        return {name: d for name, d in datasets.items() if d.jet_class in self.recipe.classes}
+
     def summarise(self, chunk: Chunk) -> Summary:
         """Histogram a chunk's control jets."""
-        columns, measurement = control_jets(chunk, self.recipe, training=False)
-        sums, name = count(chunk, measurement), chunk.metadata.class_of(chunk.dataset)
-        if name in self.recipe.classes:
-            sums |= self.finder.grid.count(name, columns).to_sums()
+        _, columns, sums = control_jets(chunk, self.recipe, self.recipe.variable_names)
+        if chunk.jet_class in self.recipe.classes:
+            sums |= self.finder.grid.count(chunk.jet_class, columns).to_sums()
         return Summary(sums)
 
-    def present(self, chunk: Chunk, summary: Summary, file: str) -> dict[str, Any]:
-        """Return the sums under the dataset's name."""
-        return {"sums": {chunk.dataset: summary.sums}}
-
-    def postprocess(self, accumulator: dict[str, Any]) -> dict[str, Any]:
-        """Set the vetoes."""
-        output = super().postprocess(accumulator)
-        output["finder"] = self.set_vetoes(output["sums"], output["metadata"])
-        return output
-
-    def set_vetoes(
-        self, sums: Mapping[str, Mapping[str, Any]], metadata: Mapping[str, Metadata]
-    ) -> Finder:
-        """Weight each class's datasets by their cross sections, and calibrate."""
+    def finish(self, totals: Mapping[str, Total]) -> dict[str, Any]:
+        """Weight each class's datasets by their cross sections, and calibrate the ``finder``."""
         controls = {}
-        for name, scales in class_scales(metadata, sums, self.recipe).items():
-            parts = (Control.from_sums(sums[key]).scaled(scale) for key, scale in scales.items())
-            controls[name] = Control.from_sums(accumulate(part.to_sums() for part in parts))
-        return calibrate(self.recipe, self.finder.contents.fit, controls)
+        for name, scales in class_scales(totals, self.recipe).items():
+            parts = (Control.from_sums(totals[key].sums).scaled(s) for key, s in scales.items())
+            controls[name] = Control.from_sums(added([Summary(p.to_sums()) for p in parts]).sums)
+        datasets = self._standard({name: total.dataset for name, total in totals.items()})
+        jets = common_jets(self._any_detector, datasets)
+        # Files that do not show their detector are taken to be of the finder's.
+        recipe = (
+            self.recipe
+            if jets.detector == Detector()
+            else self.recipe.model_copy(update={"jets": jets})
+        )
+        return {
+            "datasets": {name: total.record() for name, total in totals.items()},
+            "finder": calibrate(recipe, self.finder.contents.fit, controls),
+        }

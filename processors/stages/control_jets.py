@@ -1,6 +1,6 @@
 """Control samples from chunks: which jets belong to a class, and how datasets are weighted."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,49 +8,41 @@ import numpy as np
 from anomaly.controls.split import draw_lots
 from anomaly.core.errors import InputError
 from anomaly.core.typing import Columns, Mask
-from anomaly.jets.arrays import floats
-from anomaly.kernels.cones import count_in_cone
-from anomaly.methods.extended.padded_jets import padded
+from anomaly.jets.arrays import JetDefinition, Jets
 from anomaly.recipes.model import Recipe
-from anomaly.variables import Measurement, measure
+from anomaly.variables import measure
 
-from ..inputs.metadata import Metadata
 from ..reading.chunk import Chunk
-from .base import picobarns_per_weight
+from .base import Datasets
+from .totals import Total, count
 
 
-def is_standard(name: str, recipe: Recipe) -> bool:
-    """Tell whether a class is one that the recipe learns from, when it is given."""
-    return name in recipe.classes or name in recipe.optional_classes
+def control_jets(
+    chunk: Chunk, recipe: Recipe, variables: Collection[str]
+) -> tuple[Jets, Columns, dict[str, Any]]:
+    """Return the sound jets that stand for their class, their columns, and the chunk's counts.
 
-
-def control_jets(chunk: Chunk, recipe: Recipe, *, training: bool) -> tuple[Columns, Measurement]:
-    """Return the lot, weight, conditions and variables of the jets that stand for their class.
-
-    For ``training``, missing variables are left out, and oddness gets the particles too.
+    The columns are the ``variables``, the conditions, and each jet's lot, weight and rank.
     """
-    name = chunk.metadata.class_of(chunk.dataset)
-    chosen = np.full(len(chunk.jets), is_standard(name, recipe))
-    if recipe.training.jets == "leading":
+    name, training = chunk.jet_class, recipe.training
+    chosen = np.full(len(chunk.jets), name in recipe.classes)
+    if training.jets == "leading":
         chosen &= chunk.leading
-    if name in recipe.training.truth:
-        chosen &= _matched(chunk, recipe.training.truth[name], recipe.training.truth_radius)
+    if name in training.truth:
+        chosen &= _matched(chunk, training.truth[name], training.truth_radius)
     jets = chunk.jets.select(chosen)
-    names = recipe.variable_names
-    measurement = measure(jets, chunk.definition, recipe.variables, names, skip_missing=training)
+    measurement = measure(jets, chunk.definition, recipe.variables, variables)
     columns: Columns = {
-        "lot": draw_lots(jets, recipe.training.seed),
+        "lot": draw_lots(jets, training.seed),
         "weight": chunk.weight[chunk.event[chosen]],
         "leading": chunk.leading[chosen],
-        "seeded": chunk.seeded[chosen],
         "rho": jets.rho,
         "n_constituents": jets.constituents.counts,
         **measurement.values,
     }
-    if training and recipe.oddness:
-        with np.errstate(invalid="ignore", over="ignore"):
-            columns |= {"pt": jets.pt, "eta": jets.eta, **padded(jets)}
-    return {key: column[measurement.sound] for key, column in columns.items()}, measurement
+    sound = measurement.sound
+    columns = {key: column[sound] for key, column in columns.items()}
+    return jets.select(sound), columns, count(chunk, measurement, of=chosen)
 
 
 def _matched(chunk: Chunk, pdg_id: int, radius: float) -> Mask:
@@ -58,21 +50,31 @@ def _matched(chunk: Chunk, pdg_id: int, radius: float) -> Mask:
     truth = chunk.truth()
     if truth is None:
         return np.ones(len(chunk.jets), bool)
-    starts, counts, pt, eta, phi = truth.select(chunk.event).directions()
-    of_class = floats(np.where(np.abs(truth["pdgId"]) == abs(pdg_id), pt, 0))
-    jets = chunk.jets
-    return count_in_cone(starts, counts, of_class, eta, phi, jets.eta, jets.phi, 0.0, radius) > 0
+    return chunk.count_near_jets(truth, np.abs(truth["pdgId"]) == abs(pdg_id), radius) > 0
 
 
-def class_scales(
-    metadata: Mapping[str, Metadata], counts: Mapping[str, Mapping[str, Any]], recipe: Recipe
-) -> dict[str, dict[str, float]]:
+def common_jets(wanted: JetDefinition, datasets: Datasets) -> JetDefinition:
+    """Fill in the kind of constituents and the detector, which all control samples must share."""
+    for dataset in datasets.values():
+        for contents in dataset.contents:
+            if fault := wanted.conflict(contents.jets):
+                raise InputError(
+                    f"{dataset.file_with(contents).name} differs from the recipe or from the other "
+                    f"control samples: {fault}. Use files of one kind, and set [jets] in a config "
+                    "to match them."
+                )
+            detector = wanted.detector.filled_from(contents.jets.detector)
+            known = {"constituents": contents.jets.constituents, "detector": detector}
+            wanted = wanted.model_copy(update=known)
+    return wanted
+
+
+def class_scales(totals: Mapping[str, Total], recipe: Recipe) -> dict[str, dict[str, float]]:
     """For each standard class, return the factor on the weights of each of its datasets."""
     classes: dict[str, dict[str, float | None]] = {}
-    for dataset in sorted(counts):
-        if is_standard(name := metadata[dataset].class_of(dataset), recipe):
-            scale = picobarns_per_weight(dataset, metadata[dataset], counts[dataset])
-            classes.setdefault(name, {})[dataset] = scale
+    for dataset, total in sorted(totals.items()):
+        if (name := total.dataset.jet_class) in recipe.classes:
+            classes.setdefault(name, {})[dataset] = total.picobarns_per_weight()
 
     relative = {}
     for name, scales in classes.items():

@@ -1,82 +1,70 @@
-"""Tables with a row for each jet."""
+"""Arrow tables with a row for each jet."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import awkward as ak
-import hist
 import numpy as np
 import pyarrow as pa
-from coffea.processor import column_accumulator
 
-from anomaly.core.typing import Columns, Indices
-from anomaly.jets.awkward import DIRECTION, TRACK_EXTRAS
-from anomaly.kernels.cones import in_cone
-from anomaly.results.histograms import in_name_order
+from anomaly.core.typing import Indices
+from anomaly.jets.arrays import Ragged
+from anomaly.jets.fields import CONSTITUENT_FIELDS, TRACK_FIELDS
+from anomaly.jets.geometry import near
 
 from ..reading.chunk import Chunk
 
-_PARTICLES = {"constituents": (*DIRECTION, "hadFraction"), "tracks": (*DIRECTION, *TRACK_EXTRAS)}
 
-
-def jet_rows(chunk: Chunk, which: Indices) -> Columns:
+def jet_columns(chunk: Chunk, which: Indices) -> dict[str, Any]:
     """Return where some jets come from, and their momenta."""
-    event, jets = chunk.event[which], chunk.jets
-    by_jet = {"pt": jets.pt, "eta": jets.eta, "phi": jets.phi, "mass": jets.mass, "rho": jets.rho}
-    return (
-        {"entry": chunk.first_entry + event}
-        | {name: column[event] for name, column in chunk.ids().items()}
-        | {"weight": chunk.weight[event], "leading": chunk.leading[which]}
-        | {name: column[which] for name, column in by_jet.items()}
-    )
+    event, jets, same = chunk.event[which], chunk.stored, np.zeros(len(which), np.int8)
+    return {
+        "dataset": words([chunk.dataset], same),
+        "file": words([chunk.file.name], same),
+        "entry": chunk.first_entry + event,
+        **{name: column[event] for name, column in chunk.ids().items()},
+        "index": chunk.index[which],
+        "weight": chunk.weight[event],
+        "leading": chunk.leading[which],
+        **{name: getattr(jets, name)[which] for name in ("pt", "eta", "phi", "mass", "rho")},
+    }
 
 
-def particle_rows(chunk: Chunk, which: Indices, track_reach: float) -> Columns:
-    """Return how many constituents and nearby tracks some jets have, and their flat columns."""
+def words(names: Iterable[str], indices: Any) -> Any:
+    """Return a column of the names that some indices stand for."""
+    return pa.array(list(names), pa.string()).take(indices)
+
+
+def particle_columns(chunk: Chunk, which: Indices, track_reach: float) -> dict[str, Any]:
+    """Return some jets' constituents and nearby tracks, as lists of records."""
     jets = chunk.jets.select(which)
-    tracks = jets.tracks.packed()
-    near = tracks.packed(in_cone(*tracks.directions(), jets.eta, jets.phi, track_reach))
-    rows: Columns = {}
-    for name, lists in [("constituents", jets.constituents.packed()), ("tracks", near)]:
-        rows[name] = lists.counts
-        for field in _PARTICLES[name]:
-            column = lists.columns.get(field, np.full(len(lists["pt"]), np.nan))
-            rows[f"{name}.{field}"] = column.astype(np.float32)
-    return rows
+    return {
+        "constituents": _lists(jets.constituents.packed(), CONSTITUENT_FIELDS),
+        "tracks": _lists(near(jets.tracks, jets.eta, jets.phi, track_reach), TRACK_FIELDS),
+    }
+
+
+def _lists(packed: Ragged, names: Sequence[str]) -> Any:
+    unknown = np.full(len(packed["pt"]), np.nan)
+    arrays = [pa.array(packed.columns.get(name, unknown).astype(np.float32)) for name in names]
+    records = pa.StructArray.from_arrays(arrays, fields=list(map(_required, names, arrays)))
+    offsets = np.append(packed.starts, len(records))
+    return pa.ListArray.from_arrays(offsets, records, pa.list_(_required("item", records)))
 
 
 def _required(name: str, array: Any) -> Any:
     return pa.field(name, array.type, nullable=False)
 
 
-def to_table(rows: Columns, segments: list[str], **labels: str) -> Any:
-    """Return rows as an Arrow table, after columns that repeat the ``labels``."""
-    first = np.zeros(len(rows["entry"]), np.int8)
-    columns = {name: pa.array([label]).take(first) for name, label in labels.items()}
-    columns |= {name: pa.array(column) for name, column in rows.items() if "." not in name}
-    if "segment" in columns:
-        columns["segment"] = pa.array(segments).take(rows["segment"])
-    for name in _PARTICLES.keys() & columns.keys():
-        arrays = {field: pa.array(rows[f"{name}.{field}"]) for field in _PARTICLES[name]}
-        fields = [_required(*each) for each in arrays.items()]
-        particles = pa.StructArray.from_arrays(list(arrays.values()), fields=fields)
-        kind = pa.list_(_required("item", particles))
-        columns[name] = pa.ListArray.from_arrays(np.r_[0, np.cumsum(rows[name])], particles, kind)
-    return pa.table(columns, pa.schema(_required(*each) for each in columns.items()))
+def to_table(columns: Mapping[str, Any]) -> Any:
+    """Make a table in which no column is optional."""
+    arrays = [each if isinstance(each, pa.Array) else pa.array(each) for each in columns.values()]
+    return pa.table(arrays, schema=pa.schema(map(_required, columns, arrays)))
 
 
-def accumulated(table: Any) -> column_accumulator:
-    """Wrap a table so that coffea joins it to others, as awkward records."""
-    return column_accumulator(ak.from_arrow(table))
+def accumulated(tables: Sequence[Any]) -> Any:
+    """Join tables into coffea's column of awkward records, in an order that chunks do not set."""
+    from coffea.processor import column_accumulator
 
-
-def put_in_order(output: dict[str, Any], table: str) -> dict[str, Any]:
-    """Make an output's histograms and rows independent of the order of its chunks."""
-    for name, value in output.items():
-        if isinstance(value, hist.Hist):
-            output[name] = in_name_order(value)
-    for dataset, column in output.get(table, {}).items():
-        rows = column.value
-        files = ak.to_numpy(rows.file) if len(rows) else np.zeros(0)
-        order = np.lexsort((-ak.to_numpy(rows.pt), ak.to_numpy(rows.entry), files))
-        output[table][dataset] = column_accumulator(ak.to_packed(rows[order]))
-    return output
+    order = [("file", "ascending"), ("entry", "ascending"), ("pt", "descending")]
+    return column_accumulator(ak.from_arrow(pa.concat_tables(tables).sort_by(order)))

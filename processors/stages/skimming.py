@@ -1,28 +1,43 @@
-"""The processor that rewrites a chunk's jets in the native layout."""
+"""The stage that rewrites a chunk's jets in the native layout."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from ..layouts.stamp import Ancestor
 from ..reading.chunk import Chunk
 from ..reading.native_writer import native_file
-from .base import JetProcessor, count
+from .base import Datasets, Stage
 from .summary import Summary
+from .totals import Total, count
 
 
-class SkimProcessor(JetProcessor):
+class Skimming(Stage):
     """Keeps every selected event, with or without jets, so that event rates stay right."""
 
     needs_truth = True
 
     def settings(self) -> dict[str, Any]:
         """Return what a summary depends on."""
-        return {"jets": self.definition and self.definition.model_dump()}
+        return {"jets": self.needs.jets and self.needs.jets.model_dump()}
+
+    def prepare(self, datasets: Datasets) -> Datasets:
+        """Make sure that each piece will carry its own part of the sum of weights."""
+        return {name: each.self_contained() for name, each in super().prepare(datasets).items()}
 
     def summarise(self, chunk: Chunk) -> Summary:
         """Return a ROOT file's bytes."""
-        source = {"layout": chunk.layout.name}
-        data = native_file(chunk, chunk.ids(), chunk.tracks, chunk.truth(), source)
-        return Summary(count(chunk, None), file=data)
+        survey, start = chunk.file.survey, chunk.first_entry
+        parent = Ancestor(survey.fingerprint, start, start + chunk.events)
+        data = native_file(
+            chunk,
+            chunk.ids(),
+            chunk.tracks,
+            chunk.truth(),
+            source={"layout": chunk.layout.name},
+            ancestors=(*survey.ancestors, parent),
+        )
+        return Summary(count(chunk), files=(data,))
 
-    def present(self, chunk: Chunk, summary: Summary, file: str) -> dict[str, Any]:
-        """Return the file's bytes, in a list under the dataset's name."""
-        return {"files": {chunk.dataset: [summary.file]}}
+    def finish(self, totals: Mapping[str, Total]) -> dict[str, Any]:
+        """Return the ``datasets``."""
+        return {"datasets": {name: total.record() for name, total in totals.items()}}

@@ -1,7 +1,8 @@
-"""The processor that gathers control samples and fits a finder."""
+"""The stage that gathers control samples and fits a finder."""
 
-import hashlib
-from collections.abc import Mapping
+import functools
+import operator
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -9,100 +10,90 @@ import numpy as np
 
 from anomaly.controls.split import Sample
 from anomaly.core.errors import InputError
-from anomaly.finder.finder import Finder
 from anomaly.finder.training import train
-from anomaly.recipes.model import DEFAULT_RECIPE, Recipe
+from anomaly.methods.extended.padded_jets import padded
+from anomaly.recipes.model import Recipe
+from anomaly.variables import computable
 
-from ..inputs.metadata import Metadata
-from ..reading.chunk import Chunk, ReadingOptions
-from .base import JetProcessor, count
-from .control_jets import class_scales, control_jets, is_standard
-from .summary import Summary
+from ..reading.chunk import Chunk
+from ..reading.reader import ReadingOptions
+from ..reading.survey import EVERY_INPUT
+from .base import Datasets, Stage
+from .control_jets import class_scales, common_jets, control_jets
+from .summary import Summary, added
+from .totals import Total
 
 
-class TrainingProcessor(JetProcessor):
-    """Keeps at most ``recipe.training.max_jets`` jets of each standard class, and fits on them.
+class Training(Stage):
+    """Keeps at most ``training.max_jets`` jets of each standard class, and fits on them.
 
-    The output's ``finder`` is the :class:`anomaly.Finder`. Datasets of other classes,
-    such as signals, are never learnt from.
-
-    Args:
-        recipe: A recipe, or the name of a built-in one.
-        reading: See :class:`ReadingOptions`.
+    ``classes`` are those of the input, from which the recipe takes its optional ones.
     """
 
-    needs_truth = joins_classes = True
+    needs_truth = pools_classes = True
 
     def __init__(
-        self, recipe: Recipe | str = DEFAULT_RECIPE, **reading: Unpack[ReadingOptions]
+        self, recipe: Recipe | str, classes: Collection[str], **reading: Unpack[ReadingOptions]
     ) -> None:
-        self.recipe = Recipe.load(recipe) if isinstance(recipe, str) else recipe
-        super().__init__(self.recipe.training_definition, self.recipe.variable_names, **reading)
+        self._unsettled = Recipe.load(recipe) if isinstance(recipe, str) else recipe
+        self.recipe = self._unsettled.settled([*classes, *self._unsettled.rates], EVERY_INPUT)
+        self.sample_limit: int = self.recipe.training.max_jets
+        super().__init__(self.recipe.jets, self.recipe.variable_names, **reading)
 
     def settings(self) -> dict[str, Any]:
-        """Return what a summary depends on: not the BDTs, vetoes or rates."""
-        keys = {"classes", "optional_classes", "jets", "variables", "training"}
-        return self.recipe.model_dump(include=keys) | {
+        """Return what a summary depends on: not the BDTs or the rates."""
+        return self.recipe.model_dump(include={"classes", "jets", "variables", "training"}) | {
             "names": self.recipe.variable_names,
-            "particles": bool(self.recipe.oddness),
+            "particles": self.recipe.method.learns_from_particles,
         }
 
+    def prepare(self, datasets: Datasets) -> Datasets:
+        """Refuse control samples of different kinds, or of a class that was not announced."""
+        for dataset in datasets.values():
+            optional = self._unsettled.optional_classes.get(dataset.jet_class)
+            if optional and optional.track_seeds and not self.recipe.jets.track_seeds:
+                raise InputError(
+                    f"A sample of the class {dataset.jet_class} changes what is read from every "
+                    "file, so it must be known at the start. Pass TrainingProcessor(fileset=...)."
+                )
+        common_jets(self.recipe.jets, self._standard(datasets))
+        return datasets
+
+    def _standard(self, datasets: Datasets) -> Datasets:
+        classes = {*self.recipe.classes, *self._unsettled.optional_classes}
+        return {name: each for name, each in datasets.items() if each.jet_class in classes}
+
     def summarise(self, chunk: Chunk) -> Summary:
-        """Measure a chunk's control jets."""
-        columns, measurement = control_jets(chunk, self.recipe, training=True)
-        return Summary(count(chunk, measurement), columns)
+        """Measure a chunk's control jets, with the variables that its file allows."""
+        contents = chunk.file.survey.contents
+        names = computable(self.recipe.variable_names, contents.offers if contents else EVERY_INPUT)
+        recipe = self._unsettled.settled([*self.recipe.classes, chunk.jet_class], EVERY_INPUT)
+        jets, columns, counts = control_jets(chunk, recipe, names)
+        if recipe.method.learns_from_particles:
+            columns |= {"pt": jets.pt, "eta": jets.eta, **padded(jets)}
+        return Summary(counts, Sample.draw(columns, self.sample_limit).columns)
 
-    def sample(self, dataset: str, summary: Summary) -> Sample:
-        """Return a summary's jets, each marked with its dataset."""
-        marks = np.full(len(summary.rows["lot"]), _mark(dataset))
-        return Sample.draw(summary.rows | {"dataset": marks}, self.recipe.training.max_jets)
+    def add(self, summaries: Sequence[Summary]) -> Summary:
+        """Add up the counts, and keep the sample bounded."""
+        sample = functools.reduce(operator.add, map(self._sample, summaries))
+        return replace(added(summaries), sample=sample.columns)
 
-    def present(self, chunk: Chunk, summary: Summary, file: str) -> dict[str, Any]:
-        """Return the chunk's part of its class's sample."""
-        name = chunk.metadata.class_of(chunk.dataset)
-        if not is_standard(name, self.recipe):
-            return {"samples": {}, "kinds": set()}
-        sample = self.sample(chunk.dataset, summary)
-        return {"samples": {name: sample}, "kinds": {chunk.definition.constituents}}
+    def _sample(self, summary: Summary, scale: float = 1.0) -> Sample:
+        columns = summary.sample | {"weight": summary.sample["weight"] * np.float64(scale)}
+        return Sample(columns, int(summary.sums["jets"]), self.sample_limit)
 
-    def postprocess(self, accumulator: dict[str, Any]) -> dict[str, Any]:
-        """Fit the finder."""
-        output = super().postprocess(accumulator)
-        output["finder"] = self.fit(
-            output["samples"], output["kinds"], output["metadata"], output["datasets"]
-        )
-        return output
-
-    def fit(
-        self,
-        samples: Mapping[str, Sample],
-        kinds: set[Any],
-        metadata: Mapping[str, Metadata],
-        counts: Mapping[str, Mapping[str, Any]],
-    ) -> Finder:
-        """Weight each class's datasets by their cross sections, and train."""
-        require_one_kind(kinds)
-        weighted = {}
-        for name, scales in class_scales(metadata, counts, self.recipe).items():
-            columns = samples[name].columns
-            factors = np.ones(len(samples[name]))
-            for dataset, scale in scales.items():
-                factors[columns["dataset"] == _mark(dataset)] = scale
-            weighted[name] = replace(
-                samples[name], columns=columns | {"weight": columns["weight"] * factors}
+    def finish(self, totals: Mapping[str, Total]) -> dict[str, Any]:
+        """Weight each class's datasets by their cross sections, and train the ``finder``."""
+        datasets = self._standard({name: total.dataset for name, total in totals.items()})
+        offers = (each.offers for dataset in datasets.values() for each in dataset.contents)
+        classes = [dataset.jet_class for dataset in datasets.values()]
+        recipe = self._unsettled.settled(classes, EVERY_INPUT.intersection(*offers))
+        recipe = recipe.model_copy(update={"jets": common_jets(recipe.jets, datasets)})
+        samples = {
+            name: functools.reduce(
+                operator.add, (self._sample(totals[key].summary, s) for key, s in scales.items())
             )
-        recipe = self.recipe.changed({"jets": {"constituents": next(iter(kinds), None)}})
-        return train(recipe, weighted)
-
-
-def require_one_kind(kinds: set[Any]) -> None:
-    """Refuse control samples that mix towers with particle flow."""
-    if len(kinds) > 1:
-        raise InputError(
-            "The control samples mix jets of towers with jets of particle flow. Use files of one "
-            "kind, or set jets.constituents in a config if the files hold both."
-        )
-
-
-def _mark(dataset: str) -> np.int64:
-    return np.frombuffer(hashlib.sha256(dataset.encode()).digest(), np.int64)[0]
+            for name, scales in class_scales(totals, recipe).items()
+        }
+        records = {name: total.record() for name, total in totals.items()}
+        return {"datasets": records, "finder": train(recipe, samples)}

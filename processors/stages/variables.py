@@ -1,46 +1,48 @@
-"""The processor that only measures jets."""
+"""The stage that only measures jets."""
 
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
 
+from anomaly.core.errors import InputError
 from anomaly.recipes.model import Recipe
-from anomaly.results.histograms import JetFiller, bins_of, to_hist, variable_axes
-from anomaly.variables import VARIABLES, measure
+from anomaly.results.histograms import JetFiller, to_hists
+from anomaly.variables import VARIABLES, inputs_needed, measure
 
-from ..reading.chunk import Chunk, ReadingOptions
-from .base import JetProcessor, count
-from .jet_records import accumulated, jet_rows, put_in_order, to_table
+from ..reading.chunk import Chunk
+from ..reading.reader import ReadingOptions
+from .base import Datasets, Stage
+from .jet_records import accumulated, jet_columns, to_table
 from .summary import Summary
+from .totals import Total, count
 
 
-class VariablesProcessor(JetProcessor):
-    """Computes every variable of every jet that passes the cuts.
-
-    The output has a weighted histogram under each variable's name, with the axes
-    ``dataset``, ``selection`` and the variable. ``output["variables"][dataset].value``
-    has a record for each jet.
-
-    Args:
-        recipe: Gives the jet definition, the variables and their settings.
-        keep_jets: Whether to keep the records, which grow with the input.
-        reading: See :class:`ReadingOptions`.
-    """
+class Variables(Stage):
+    """Computes a recipe's variables for every jet that passes its cuts."""
 
     def __init__(
-        self,
-        recipe: Recipe | str = "paper",
-        *,
-        keep_jets: bool = True,
-        **reading: Unpack[ReadingOptions],
+        self, recipe: Recipe | str, *, keep_jets: bool, **reading: Unpack[ReadingOptions]
     ) -> None:
         self.recipe = Recipe.load(recipe) if isinstance(recipe, str) else recipe
         self.keep_jets = keep_jets
+        self._variables = [VARIABLES[name] for name in self.recipe.variable_names]
         super().__init__(self.recipe.jets, self.recipe.variable_names, **reading)
 
     def settings(self) -> dict[str, Any]:
         """Return what a summary depends on."""
         return self.recipe.model_dump(include={"jets", "variables"})
+
+    def prepare(self, datasets: Datasets) -> Datasets:
+        """Refuse files that lack what the variables need."""
+        for dataset in datasets.values():
+            for contents in dataset.contents:
+                if lacking := inputs_needed(self.recipe.variable_names) - contents.offers:
+                    raise InputError(
+                        f"{dataset.file_with(contents).name}: it has no {min(lacking)}, which the "
+                        "recipe's variables need. Use the recipe `paper`."
+                    )
+        return super().prepare(datasets)
 
     def summarise(self, chunk: Chunk) -> Summary:
         """Measure and histogram a chunk's jets."""
@@ -49,28 +51,17 @@ class VariablesProcessor(JetProcessor):
         sound = measurement.sound
         # Faulty jets go to the half of the filler that is thrown away.
         filler = JetFiller.of(chunk.leading, sound, chunk.weight[chunk.event])
-        sums = count(chunk, measurement)
-        for name, values in measurement.values.items():
-            variable = VARIABLES[name]
-            sums[name] = filler.fill(bins_of(variable, values), variable.bins + 2)[..., 1, :]
-        rows = {name: values[sound] for name, values in measurement.values.items()}
-        return Summary(
-            sums, jet_rows(chunk, np.flatnonzero(sound)) | rows if self.keep_jets else {}
-        )
+        filled = filler.fill_all(self._variables, measurement.values)[:, :, 1]
+        sums = count(chunk, measurement) | {"variables": filled}
+        if not self.keep_jets:
+            return Summary(sums)
+        values = {name: column[sound] for name, column in measurement.values.items()}
+        return Summary(sums, rows=(to_table(jet_columns(chunk, np.flatnonzero(sound)) | values),))
 
-    def present(self, chunk: Chunk, summary: Summary, file: str) -> dict[str, Any]:
-        """Give the histograms their axes."""
-        output: dict[str, Any] = {
-            name: to_hist({chunk.dataset: sums}, variable_axes(VARIABLES[name]))
-            for name, sums in summary.sums.items()
-            if name in VARIABLES
-        }
+    def finish(self, totals: Mapping[str, Total]) -> dict[str, Any]:
+        """Return a histogram for each variable, the ``datasets`` and the jets' ``variables``."""
+        filled = {name: total.sums["variables"] for name, total in totals.items()}
+        output: dict[str, Any] = {"datasets": {k: t.record() for k, t in totals.items()}}
         if self.keep_jets:
-            output["variables"] = {
-                chunk.dataset: accumulated(to_table(summary.rows, [], file=file))
-            }
-        return output
-
-    def postprocess(self, accumulator: dict[str, Any]) -> dict[str, Any]:
-        """Put datasets and jets in order."""
-        return put_in_order(super().postprocess(accumulator), "variables")
+            output["variables"] = {k: accumulated(t.summary.rows) for k, t in totals.items()}
+        return to_hists(filled, self._variables, []) | output

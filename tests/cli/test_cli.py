@@ -48,7 +48,6 @@ def test_inspect_says_what_a_file_holds():
         (["train", DEMO / "train/qcd.root", DEMO / "train/tau.root"], "class photon or electron"),
         ([*TRAIN, "--rate", "qcd=1.5"], "at most 1"),
         ([*TRAIN, "--rate", "qcd=0,01"], "CLASS=SHARE"),
-        ([*TRAIN, "--rate", "qcd=1e-6"], "needs about 4,6"),
         ([*TRAIN, "--config", "absent.toml"], "absent.toml: No such file"),
         (["evaluate", DEMO / "test.json", DEMO / "test.json"], "not a finder"),
         (["skim", "absent.root"], "absent.root: no such file"),

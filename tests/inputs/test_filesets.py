@@ -5,7 +5,7 @@ import pytest
 
 from anomaly import InputError
 from anomaly_processors import load_fileset
-from anomaly_processors.inputs.filesets import resolve
+from anomaly_processors.inputs.datasets import resolve
 from anomaly_processors.inputs.metadata import Metadata
 from helpers import DEMO
 
@@ -24,7 +24,15 @@ def folder(tmp_path, monkeypatch):
         ["my data/tau.root"],
         "my data/tau.root:Events",
         {"files": ["~/my data/*.root"], "treename": "Events"},
-        {"files": {"./my data/../my data/tau.root": {"object_path": "Events", "steps": [[0, 9]]}}},
+        {
+            "files": {
+                "./my data/../my data/tau.root": {
+                    "object_path": "Events",
+                    "steps": [[0, 9], [9, 1200]],
+                    "num_entries": 1200,
+                }
+            }
+        },
         {"files": "my data", "form": None},
     ],
 )

@@ -8,8 +8,6 @@ import uproot
 
 import anomaly_processors as processors
 from anomaly import InputError, JetDefinition, Recipe
-from anomaly_processors.inputs.parquet import parquet_events
-from anomaly_processors.inputs.ttree_pruning import Pruning
 from helpers import DEMO, QUIET, WHOLE_EVENTS, assert_same_histograms, jets_of, total, write_tree
 
 FLOW = JetDefinition(constituents="particle flow")
@@ -72,7 +70,7 @@ def test_a_single_tower_is_a_jet(delphes, finder, tmp_path):
 
 
 def test_delphes_impact_parameters_count_only_if_smeared(delphes, tmp_path):
-    assert np.isnan(skimmed(tmp_path, delphes, "Delphes")["Track_dxy"]).all()
+    assert "Track_dxy" not in skimmed(tmp_path, delphes, "Delphes")
     delphes["Track.ErrorD0"] = delphes["Track.ErrorD0"] + 0.5
     event = skimmed(tmp_path, delphes, "Delphes")
     assert (event["Track_dxy"][0], event["Track_dxyErr"][0]) == pytest.approx((0.2, 0.05))
@@ -174,7 +172,9 @@ def test_pfnano_without_links_is_clustered(pfnano, tmp_path):
     unlinked = {k: v for k, v in pfnano.items() if not k.startswith("JetPFCands")}
     event = skimmed(tmp_path, unlinked | {"Rho_fixedGridRhoFastjetCentralChargedPileUp": [4.0]})
     assert sorted(event["Constituent_pt"]) == [3, 4, 6, 10, 20, 40]
-    assert event["Jet_pt"] == pytest.approx([83 - 8 * np.pi * 0.16], abs=0.3)
+    # The density is that of what is clustered, whose median cell is empty here.
+    assert event["fixedGridRhoFastjetAll"] == 0
+    assert event["Jet_pt"] == pytest.approx([83], abs=0.1)
 
 
 @pytest.mark.parametrize("link", ["JetPFCands_jetIdx", "JetPFCands_pFCandsIdx"])
@@ -276,37 +276,3 @@ def test_a_skim_keeps_the_weight_of_events_that_it_drops(finder, qcd, tmp_path):
         "a"
     ]
     assert counts["events"] == counts["sumw"] < counts["generated_sumw"] == 600
-
-
-def test_a_pruned_tree_has_the_wanted_branches_and_their_counters(tmp_path):
-    lists = ak.Array([[1.5, 2.5], [], [3.5]])
-    branches = {f"HLT_{n}": [True, False, True] for n in range(5)}
-    branches |= {"Muon_pt": lists * 2, "Jet_eta": -lists, "Jet_pt": lists, "run": [7, 8, 9]}
-    path = write_tree(tmp_path / "a.root", branches, Runs={"genEventSumw": [4.0]})
-    pruning = Pruning(["Events"], ["Jet_pt", "run"])
-    with uproot.open(path, custom_classes=pruning) as file:
-        tree = file["Events"]
-        assert set(tree.keys()) == {"nJet", "Jet_pt", "run"}
-        assert tree["Jet_pt"].array().to_list() == lists.to_list()
-        assert tree["run"].array().to_list() == [7, 8, 9]
-        assert tree["Jet_pt"].count_branch.array().to_list() == [2, 0, 1]
-        assert file["Runs"].keys() == ["genEventSumw"]
-    assert {*pruning.skipped, "Jet_pt", "run"} == {*branches, "nJet", "nMuon"}
-    # One pruning serves every chunk of a run, so it must not grow with them.
-    size = len(pruning.skipped)
-    with uproot.open(path, custom_classes=pruning) as file:
-        assert len(file["Events"]) == 3
-    assert len(pruning.skipped) == size
-
-
-@pytest.mark.parametrize("group", [7, 25_000])
-@pytest.mark.parametrize(
-    ("start", "stop"), [(0, 0), (0, 7), (5, 30), (9_995, 20_010), (20_993, 21_000)]
-)
-def test_a_range_of_a_parquet_file(tmp_path, group, start, stop):
-    size = 21_000 if stop > 100 else 100
-    lists = ak.unflatten(np.arange(np.sum(np.arange(size) % 3)), np.arange(size) % 3)
-    path = str(tmp_path / "a.parquet")
-    ak.to_parquet(ak.zip({"a": lists}, 1), path, row_group_size=group, extensionarray=False)
-    with parquet_events(path, start, stop, {}) as events:
-        assert events.a.to_list() == lists[start:stop].to_list()

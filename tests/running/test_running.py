@@ -15,7 +15,7 @@ import pytest
 
 import anomaly_processors as processors
 from anomaly import InputError
-from anomaly_processors.running.pool import local_cluster
+from anomaly_processors.running.cluster import local_cluster
 from anomaly_processors.running.store import Store
 from helpers import (
     COMMAND,
@@ -170,7 +170,7 @@ def test_a_bad_file_fails_the_run_or_is_left_out_whole(evaluate, expected, data,
 
     bad.write_bytes(whole)
     mended = evaluate()
-    assert mended.record["chunks"] == {"planned": 9, "computed": 1, "reused": 8}
+    assert mended.record["chunks"] == {"planned": 9, "computed": 3, "reused": 6}
     assert_same(mended, expected)
 
 

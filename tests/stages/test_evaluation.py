@@ -164,7 +164,7 @@ def test_selections_pick_events_or_jets(evaluate, qcd):
 def test_the_distance_from_the_training_sample_is_stated(evaluate, qcd):
     usual = evaluate(qcd).record["datasets"]["qcd"]["conditions"]
     qcd["fixedGridRhoFastjetAll"] = qcd["fixedGridRhoFastjetAll"] + 20
-    busy = evaluate(qcd, running=QUIET).record["datasets"]["qcd"]["conditions"]
+    busy = evaluate(qcd, running=QUIET, extrapolate=True).record["datasets"]["qcd"]["conditions"]
     assert abs(usual["rho"]["shift"]) < 0.2 < 3 < busy["rho"]["shift"]
     assert abs(busy["n_constituents"]["shift"]) < 0.3
 
