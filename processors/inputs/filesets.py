@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,8 @@ def datasets_in(fileset: Any, base: Path, source: object) -> dict[str, Dataset]:
 
 
 def _dataset(entry: Any, base: Path, where: str) -> Dataset:
+    if isinstance(entry, Dataset):
+        return replace(entry, metadata=dict(entry.metadata))
     if not isinstance(entry, Mapping):
         entry = {"files": entry}
     for key in map(str, entry):
