@@ -18,6 +18,7 @@ from anomaly import JetDefinition
 from anomaly.jets import awkward as columnar
 from anomaly.jets import clustering
 from anomaly.jets.arrays import Ragged, floats
+from anomaly.jets.fields import DIRECTION
 from anomaly.jets.pileup import Density
 
 
@@ -38,8 +39,8 @@ def main(path: str, rounds: str = "1") -> None:
     """Compare with the clustering of whole events."""
     with uproot.open(path) as file:
         events = file["Events"].arrays()
-    lists = ak.zip({name: events[f"Tower_{name}"] for name in columnar.DIRECTION})
-    towers = columnar.to_ragged(lists, columnar.DIRECTION, "towers")
+    lists = ak.zip({name: events[f"Tower_{name}"] for name in DIRECTION})
+    towers = columnar.to_ragged(lists, DIRECTION, "towers")
     density, rows = Density.uniform(floats(events.fixedGridRhoFastjetAll)), []
     for min_pt in (50, 30):
         definition, random, count, changed = (

@@ -1,58 +1,96 @@
-"""Conversion between users' awkward arrays and the package's flat ones."""
+"""Conversion between users' awkward arrays and the package's flat ones.
 
+Columns pass as awkward's layouts, since each of its high-level calls costs as much as judging
+fifty jets.
+"""
+
+import functools
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import awkward as ak
 import numpy as np
+from awkward.contents import Content, IndexedOptionArray, ListArray, NumpyArray, RecordArray
+from awkward.index import Index64
 
 from ..core.errors import InputError
+from ..core.typing import Floats, Indices, Mask
 from .arrays import JetDefinition, Jets, Ragged, floats
+from .fields import CONSTITUENT_FIELDS, DIRECTION, TRACK_EXTRAS
 
-DIRECTION = ("pt", "eta", "phi")
-TRACK_EXTRAS = ("charge", "dxy", "dxyErr")
 _ORIGIN = "jet_definition"
 
 
-def _field(array: ak.Array, name: str, of: str) -> ak.Array:
-    # An attribute, not an item, so that vector's behaviours may compute it.
+def _field(records: ak.Array, name: str, of: str) -> Content:
+    if name in records.layout.fields:
+        return records.layout[name]
+    # Vector's and coffea's behaviours compute what is not stored.
     try:
-        return getattr(array, name)
+        return getattr(records, name).layout
     except AttributeError:
-        raise InputError(f"The {of} need a field {name!r}; they have {array.fields}.") from None
+        raise InputError(f"The {of} need a field {name!r}; they have {records.fields}.") from None
 
 
-def _numbers(array: ak.Array, of: str) -> Any:
-    values = ak.to_numpy(array)
-    if np.ma.is_masked(values):
+def _unmasked(layout: Content, of: str) -> Content:
+    if not layout.is_option:
+        return layout
+    present = layout.project()
+    if present.length < layout.length:
         raise InputError(f"The {of} hold None. Remove it with ak.drop_none.")
-    return np.ma.getdata(values)
+    return present
+
+
+def _numbers(records: ak.Array, name: str, of: str) -> Floats:
+    column = _unmasked(_field(records, name, of), of)
+    if column.purelist_depth == 1:
+        with suppress(TypeError, ValueError):
+            return floats(column.to_backend_array())
+    raise InputError(f"The {of}' {name} is {column.form.type}. Give each one number.")
 
 
 def to_ragged(lists: ak.Array, fields: Iterable[str], of: str) -> Ragged:
     """Flatten ``[list][particle]`` records."""
-    columns = {name: _numbers(ak.flatten(_field(lists, name, of)), of) for name in fields}
-    return Ragged.from_counts(_numbers(ak.num(lists), of), **columns)
+    if lists.ndim != 2:
+        raise InputError(f"The {of} are {lists.type}. Give each jet one list of records.")
+    counts = _unmasked(ak.num(lists, highlevel=False), of).to_backend_array()
+    particles = ak.flatten(lists)
+    return Ragged.from_counts(counts, **{name: _numbers(particles, name, of) for name in fields})
+
+
+def _records(columns: Mapping[str, Any]) -> RecordArray:
+    contents = [
+        NumpyArray(column) if type(column) is np.ndarray else ak.to_layout(column)
+        for column in columns.values()
+    ]
+    return RecordArray(contents, list(columns))
 
 
 def from_ragged(lists: Ragged) -> ak.Array:
     """View lists as ``[list][particle]`` records."""
-    starts, stops = ak.index.Index64(lists.starts), ak.index.Index64(lists.starts + lists.counts)
-    return ak.Array(ak.contents.ListArray(starts, stops, ak.zip(lists.columns).layout))
+    starts, stops = Index64(lists.starts), Index64(lists.starts + lists.counts)
+    return ak.Array(ListArray(starts, stops, _records(lists.columns)))
 
 
 def to_jets(jets: ak.Array) -> Jets:
     """Flatten ``[jet]`` records with pt, eta, phi, constituents and tracks."""
-    pt, eta, phi = (floats(_numbers(_field(jets, name, "jets"), "jets")) for name in DIRECTION)
+    pt, eta, phi = (_numbers(jets, name, "jets") for name in DIRECTION)
     mass, rho = (
-        floats(_numbers(jets[name], "jets") if name in jets.fields else np.full(len(pt), default))
+        _numbers(jets, name, "jets") if name in jets.fields else np.full(len(pt), default)
         for name, default in [("mass", 0.0), ("rho", np.nan)]
     )
-    constituents, tracks = _field(jets, "constituents", "jets"), _field(jets, "tracks", "jets")
+    constituents, tracks = (
+        ak.Array(_field(jets, name, "jets"), behavior=jets.behavior, attrs=jets.attrs)
+        for name in ("constituents", "tracks")
+    )
     extras = [name for name in TRACK_EXTRAS if name in tracks.fields]
     return Jets(
-        *(pt, eta, phi, mass, rho),
-        constituents=to_ragged(constituents, [*DIRECTION, "hadFraction"], "constituents"),
+        pt=pt,
+        eta=eta,
+        phi=phi,
+        mass=mass,
+        rho=rho,
+        constituents=to_ragged(constituents, CONSTITUENT_FIELDS, "constituents"),
         tracks=to_ragged(tracks, [*DIRECTION, *extras], "tracks"),
     )
 
@@ -73,6 +111,17 @@ def origin_of(jets: ak.Array) -> JetDefinition | None:
     return JetDefinition.model_validate_json(stored) if stored else None
 
 
+@functools.lru_cache
+def _strings(names: tuple[str, ...]) -> Content:
+    return ak.to_layout(list(names))
+
+
+def named(names: Iterable[str], indices: Indices, valid: Mask) -> ak.Array:
+    """Return the ``names`` at some ``indices``, and None where those are not ``valid``."""
+    index = Index64(np.where(valid, indices, -1).astype(np.int64))
+    return ak.Array(IndexedOptionArray(index, _strings(tuple(names))))
+
+
 def per_jet(
     measure: Callable[[ak.Array], Mapping[str, Any]], array: ak.Array, depth: int
 ) -> ak.Array:
@@ -80,5 +129,5 @@ def per_jet(
     if array.ndim < depth:
         raise InputError(f"Expected {depth} dimensions or more, not {array.type}.")
     if array.ndim == depth:
-        return ak.zip(measure(array), depth_limit=1)
+        return ak.Array(_records(measure(array)))
     return ak.unflatten(per_jet(measure, ak.flatten(array), depth), ak.num(array))

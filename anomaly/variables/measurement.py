@@ -59,18 +59,11 @@ def measure(
     definition: JetDefinition,
     settings: VariableSettings,
     names: Collection[str],
-    *,
-    skip_missing: bool = False,
 ) -> Measurement:
     """Compute the variables ``names``. Those of a faulty jet are NaN.
 
-    Variables whose input the jets lack are an error, or with ``skip_missing`` left out.
+    It is an error if the tracks lack a column that one of them needs.
     """
-    if skip_missing:
-        offered = {k for k, v in _TRACK_COLUMNS.items() if jets.tracks.columns.keys() >= {*v}}
-        if not (len(jets) and np.isnan(jets.rho).all()):
-            offered.add("rho")
-        names = computable(names, offered)
     _require_columns(jets.tracks, names)
     parts, wanted = jets.constituents, set(names)
     too_large = parts.counts > MAX_CONSTITUENTS

@@ -1,6 +1,5 @@
 """Every variable by name, users' own included."""
 
-import functools
 import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -21,12 +20,15 @@ PAPER_VARIABLES = [variable.name for variable in paper.VARIABLES]
 VARIABLES = {variable.name: variable for variable in [*paper.VARIABLES, *extended.VARIABLES]}
 BUILT_IN_VARIABLES = list(VARIABLES)
 # The other columns and histograms of a result.
-_RESERVED = {*VARIABLES, "pt", "eta", "phi", "mass", "rho", "weight", "leading", "segment"}
-_RESERVED |= {"dataset", "file", "entry", "run", "luminosityBlock", "event", "events", "jets"}
-_RESERVED |= {"segments", "counts", "anomalies", "anomalous", "judged", "extrapolated", "oddness"}
-_RESERVED |= {"lot", "seeded", "sumw", "constituents", "tracks", "variables", "datasets"}
-_RESERVED |= {"kept_events", "not_finite", "too_large", "unphysical", "generated_sumw"}
-_RESERVED |= {"kind", "index", "variation", "selection", "passed", "metadata", "spans"}
+_RESERVED = {
+    *VARIABLES,
+    *("pt", "eta", "phi", "mass", "rho", "constituents", "tracks", "weight", "leading", "lot"),
+    *("dataset", "file", "entry", "index", "run", "luminosityBlock", "event", "seeded"),
+    *("anomalous", "judged", "extrapolated", "oddness", "segment", "kind"),
+    *("selection", "passed", "variation", "segments", "counts", "anomalies", "variables"),
+    *("events", "kept_events", "jets", "not_finite", "too_large", "unphysical", "sumw"),
+    *("generated_sumw", "generated_events", "rejected_events", "datasets", "metadata", "spans"),
+}
 
 
 @dataclass(frozen=True)
@@ -36,17 +38,15 @@ class UserVariable:
     variable: Variable
     function: Callable[[ak.Array], Any]
 
-    @property
-    def compute(self) -> Callable[..., Floats]:
-        """The function, as a group calls it."""
-        return functools.partial(_compute, self.variable.name, self.function)
-
-
-def _compute(name: str, function: Callable, jets: Jets, *_: Any) -> Floats:
-    values = ak.Array(function(columnar.from_jets(jets)))
-    if values.ndim != 1 or len(values) != len(jets):
-        raise InputError(f"The variable {name} is {values.type}. Return one number for each jet.")
-    return np.array(ak.to_numpy(ak.fill_none(values, np.nan)), np.float64, ndmin=2)
+    def compute(self, jets: Jets, *_: Any) -> Floats:
+        """Call the function on jets as records, and return one row. None becomes NaN."""
+        values = ak.Array(self.function(columnar.from_jets(jets)))
+        if values.ndim != 1 or len(values) != len(jets):
+            raise InputError(
+                f"The variable {self.variable.name} is {values.type}. "
+                "Return one number for each jet."
+            )
+        return np.array(ak.to_numpy(ak.fill_none(values, np.nan)), np.float64, ndmin=2)
 
 
 REGISTERED: dict[str, UserVariable] = {}

@@ -16,6 +16,7 @@ from anomaly.variables import (
     require_finite,
     user_variables,
 )
+from anomaly_processors.stages.totals import Counts
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +51,7 @@ def test_no_column_or_histogram_of_a_result_can_be_shadowed(finder, results, rea
         *finder.score(real_jets[:1]).fields,
         *results.anomalies().fields,
         *results.histograms,
+        *Counts.model_fields,
     }:
         with pytest.raises(InputError, match="cannot be called"):
             register_variable(name, hardest_track, low=0, high=1)
