@@ -16,6 +16,8 @@ _RIVAL_SHARE = 0.1
 # The least share of a full disc that an anti-kT jet is assumed to cover.
 _LEAST_AREA = 0.5
 _MAX_ETA = 50
+# FastJet holds every event's whole history, which is far larger than its jets.
+_EVENTS_AT_ONCE = 50
 
 
 class FoundJets(NamedTuple):
@@ -113,22 +115,33 @@ def _run_fastjet(inputs: Ragged, definition: JetDefinition) -> _RawJets:
     }[definition.algorithm]
     _, _, pt, eta, phi = inputs.directions()
     momenta = pt * np.array([np.cos(phi), np.sin(phi), np.sinh(eta), np.cosh(eta)])
-    # The layer under ClusterSequence, whose awkward arrays cost more than one event's clustering.
-    # It gets one more, empty event, since it fails on none.
-    offsets = np.concatenate([inputs.starts, [len(pt)] * 2])
-    history = fastjet._ext.interfacemulti(
-        *momenta, offsets[:-1], offsets[1:], fastjet.JetDefinition(algorithm, definition.radius)
-    )
-    jets_per_event, jet_momenta = _jets_above(history, definition.min_pt)
-    event = np.repeat(np.arange(len(inputs)), jets_per_event)
-    bounds, members, *_ = history.to_numpy_with_constituents(definition.min_pt)
-    sizes = np.diff(bounds[: len(event) + 1]).astype(np.int64)
-    indices = members[: sizes.sum()] + np.repeat(inputs.starts[event], sizes)
+    theirs = fastjet.JetDefinition(algorithm, definition.radius)
+    offsets, blocks = np.append(inputs.starts, len(pt)), []
+    for first in range(0, max(len(inputs), 1), _EVENTS_AT_ONCE):
+        own = offsets[first : first + _EVENTS_AT_ONCE + 1]
+        # The layer under ClusterSequence, whose awkward arrays cost more than an event's
+        # clustering. It gets one more, empty event, since it fails on none.
+        bounds = np.append(own, own[-1]) - own[0]
+        history = fastjet._ext.interfacemulti(
+            *momenta[:, own[0] : own[-1]], bounds[:-1], bounds[1:], theirs
+        )
+        blocks.append(_read_history(history, definition.min_pt))
+    counts, jets, sizes, members, rival_counts, rivals = map(np.hstack, zip(*blocks, strict=True))
 
-    rival_counts, rivals = _jets_above(history, _RIVAL_SHARE * definition.min_pt)
+    event = np.repeat(np.arange(len(inputs)), counts)
     rival_pt, rival_y, rival_phi = _axes(rivals)
     rival_lists = Ragged.from_counts(rival_counts, pt=rival_pt, y=rival_y, phi=rival_phi)
-    return _RawJets(event, jet_momenta, indices, sizes, rival_lists)
+    return _RawJets(
+        event, jets, members + np.repeat(inputs.starts[event], sizes), sizes, rival_lists
+    )
+
+
+def _read_history(history: Any, min_pt: float) -> tuple[Any, ...]:
+    """Return the jets, their sizes, their members' places in the event, and the rivals."""
+    counts, jets = _jets_above(history, min_pt)
+    bounds, members, *_ = history.to_numpy_with_constituents(min_pt)
+    sizes = np.diff(bounds[: counts.sum() + 1]).astype(np.int64)
+    return counts, jets, sizes, members[: sizes.sum()], *_jets_above(history, _RIVAL_SHARE * min_pt)
 
 
 def _jets_above(history: Any, min_pt: float) -> tuple[Indices, Floats]:
