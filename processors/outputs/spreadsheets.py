@@ -8,7 +8,11 @@ from typing import Any
 
 from anomaly.results.efficiency import Efficiency
 
+from .results import Results
+
 EFFICIENCIES, YIELDS = "efficiencies.csv", "yields.csv"
+#: Those that every evaluation writes.
+SPREADSHEETS = (EFFICIENCIES,)
 _COLUMNS = ("dataset", "selection", "segment", "jets", "passed", "efficiency", "low", "high")
 
 
@@ -43,3 +47,10 @@ def write_yields(
             counts = [each * lumi * 1000 if lumi else "" for each in picobarns]
             lines.append([*row[:3], *picobarns, *counts])
     _write(path, header, lines)
+
+
+def write_spreadsheets(folder: Path, results: Results) -> None:
+    """Write the efficiencies and, if a dataset has a cross section, the yields."""
+    write_efficiencies(folder / EFFICIENCIES, results.efficiencies)
+    if results.scales:
+        write_yields(folder / YIELDS, results.efficiencies, results.scales, results.run.lumi)
