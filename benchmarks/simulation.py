@@ -8,6 +8,7 @@ from pathlib import Path
 
 from timing import command, in_turns, table
 
+from anomaly_processors.simulation.detectors import choose_detector, set_up
 from anomaly_processors.simulation.generation import Run, pileup_library, prepare
 from anomaly_processors.simulation.programs import Programs
 from anomaly_processors.simulation.samples import choose_sample
@@ -25,8 +26,9 @@ if __name__ == "__main__":
     programs = Programs.find()
     pileup_library(programs)
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(2) as threads:
-        run = Run(choose_sample("qcd", {}).card, EVENTS, detector="paper", pileup=40)
-        arguments = prepare(programs, run, 1, Path(name))
+        run = Run(choose_sample("qcd", {}).card, EVENTS)
+        detector = set_up(programs, choose_detector("paper", None, "towers", 40))
+        arguments = prepare(programs, detector, run, 1, Path(name))
         options = ["-o", Path(name, "o"), "--workers", 1, "--overwrite"]
         command("simulate", "qcd", "--events", 10, *options)  # Compiles the kernels.
         calls = [

@@ -6,10 +6,12 @@ from .commands.demo import demo_fileset as demo_fileset
 from .commands.evaluate import evaluate as evaluate
 from .commands.export import export as export
 from .commands.report import report as report
+from .commands.scan import scan as scan
 from .commands.simulate import simulate as simulate
 from .commands.skim import skim as skim
 from .commands.train import calibrate as calibrate
 from .commands.train import train as train
+from .commands.train_card import train_card as train_card
 from .inputs.datasets import load_fileset as load_fileset
 from .outputs.histograms import load_histograms as load_histograms
 from .outputs.results import Results as Results

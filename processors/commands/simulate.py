@@ -2,38 +2,40 @@
 
 import functools
 import math
-from collections.abc import Mapping
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from anomaly.core.errors import InputError, suggest
+from anomaly.core.errors import InputError
 
-from ..errors import FileError
+from ..inputs.listing import FOLDER_FILESET
 from ..outputs.folder import Folder
 from ..outputs.native_folder import write_native_folder
-from ..running.job import FailedFilesError, Ledger
+from ..running.batches import Unit
+from ..running.cluster import default_workers
+from ..running.ledger import FailedFilesError, Ledger
+from ..running.loop import Loop
 from ..running.options import Running
-from ..running.pool import Failure, Pool, default_workers
+from ..running.pool import Pool
 from ..running.store import key_of
-from ..simulation import event_files
-from ..simulation.conversion import convert
-from ..simulation.generation import (
-    DETECTORS,
-    MAX_BATCHES,
-    MAX_SEED,
-    Run,
-    generated,
-    generator_seeds,
-    pileup_library,
-)
-from ..simulation.programs import CrashError, Programs, cross_section
-from ..simulation.samples import Filter, Sample, choose_sample
-from ..stages.base import plain_counts
+from ..running.tasks import Failure
+from ..simulation.batches import BATCH_SIZE, Batch, Simulation, plan
+from ..simulation.detectors import DetectorChoice, choose_detector
+from ..simulation.samples import choose_sample
+from ..simulation.trial import Trial, try_out
+from ..stages.totals import DatasetRecord, counts_in
 from ..version import code_version
 
-BATCH_SIZE = 1000
-_MAX_PILEUP = 300
+_UNPACKED = "unpacked-events"
+
+
+class Outlook(NamedTuple):
+    """What is known before the long run: the trial, the batches to make, and the workers."""
+
+    trial: Trial
+    missing: list[Batch]
+    workers: int
 
 
 def simulate(
@@ -42,8 +44,10 @@ def simulate(
     *,
     events: int | None = None,
     seed: int = 1,
-    detector: str = "paper",
-    pileup: float = 40,
+    detector: str | None = None,
+    card: str | Path | None = None,
+    constituents: str = "towers",
+    pileup: float | None = None,
     prongs: int | None = None,
     parameters: Mapping[str, float] | None = None,
     overwrite: bool = False,
@@ -54,116 +58,130 @@ def simulate(
     Args:
         sample: A sample's name, a Pythia ``.cmnd`` card, or an LHE or HepMC file.
         output: The folder. It gets a ROOT file for each batch, and a fileset of them.
-        events: How many to generate, before the filter. By default, all of a file's.
+        events: How many to generate, before matching and the filter. By default, all of a file's.
         seed: The same seed gives the same events; different ones never overlap.
-        detector: ``paper`` or ``cms``.
-        pileup: The mean number of pile-up collisions.
+        detector: ``paper`` (the default), ``cms``, or a stock card, such as ``delphes-cms``.
+        card: A Delphes card in its place: a path, or the file name of an installed one.
+        constituents: ``towers``, or ``flow`` for particle flow.
+        pileup: The mean number of pile-up collisions. By default a card's own, or else 40.
         prongs: Keep only events whose leading jet holds this many hard particles.
         parameters: A named sample's ``mass``, ``parent_mass``, ``higgs_mass``,
             ``lifetime`` or ``min_pt_hat``.
-        overwrite: Replace the results of another command in that folder.
+        overwrite: Simulate everything afresh, and replace other results in that folder.
         running: Where and how to run. Its ``chunk_size`` is the batch size.
     """
     running = running or Running()
-    _check_options(events, seed, detector, pileup)
+    choice = choose_detector(detector, card, constituents, pileup)
     chosen = choose_sample(str(sample), parameters or {}, prongs)
     size = running.chunk_size or BATCH_SIZE
-    runs, digest = _batches(chosen, events, size)
-    runs = [replace(run, detector=detector, pileup=pileup) for run in runs]
-    source = {"sample": chosen.name, "detector": detector, "pileup": pileup, "seed": seed}
-    settings = source | {"card": chosen.card, "filter": chosen.filter.model_dump(), "batch": size}
-    inputs = {chosen.name: [chosen.events] if chosen.events else []}
-    folder = Folder(output, "simulate", settings, inputs, overwrite=overwrite)
+    settings = {
+        "sample": chosen.name,
+        "seed": seed,
+        "card": chosen.card,
+        "filter": chosen.filter.model_dump(),
+        "batch": size,
+    }
+    files = [str(chosen.events)] if chosen.events else []
+    reads = [*files, sample, *([card] if card else [])]
+    folder = Folder(
+        output,
+        "simulate",
+        settings | choice.settings(),
+        {chosen.name: files},
+        reads=reads,
+        overwrite=overwrite,
+    )
+    fill_folder(folder, choice, functools.partial(plan, chosen, events, size, seed), running)
+    return folder.record.as_json()
 
-    workers = running.workers or min(default_workers(), len(runs))
-    with folder.store as store:
-        folder.check_not_fewer(sum(run.events for run in runs))
+
+def fill_folder(
+    folder: Folder,
+    choice: DetectorChoice,
+    planned: Callable[[Path], list[Batch]],
+    running: Running,
+    before: Callable[[Outlook], None] = lambda _: None,
+) -> None:
+    """Simulate the batches that a folder lacks, and publish them all.
+
+    Args:
+        folder: The output.
+        choice: The detector.
+        planned: Returns the batches, given a place for an unpacked event file. The first
+            batch is tried out.
+        running: Where and how to run.
+        before: Is told what lies ahead, and may refuse it.
+    """
+    store, ledger = folder.store, Ledger()
+    with store:
+        folder.check([FOLDER_FILESET])
+        unpacked = store.folder.absolute() / _UNPACKED
+        store.callback(unpacked.unlink, missing_ok=True)
+        batches = planned(unpacked)
+        _check_not_fewer(folder, batches)
+        workers = running.workers or min(default_workers(), len(batches))
         with Pool(running, workers) as pool:
-            check = functools.partial(_check_card, name=str(sample))
-            ((_, versions),) = pool.map(check, runs[:1], "Card and pile-up library")
-            shared = settings, digest, versions, code_version()
-            keys = [key_of(shared, number, run.events) for number, run in enumerate(runs)]
-            missing = [(n, run) for n, run in enumerate(runs) if not store.has(keys[n])]
-            ledger = Ledger(planned=len(runs), reused=len(runs) - len(missing))
-            task = functools.partial(_batch, kept_by=chosen.filter, source=source)
-            for index, outcome in pool.map(task, missing, "Simulating", warm_up=False):
-                number = missing[index][0]
-                if isinstance(outcome, Failure):
-                    ledger.fail(chosen.name, f"batch {number}", outcome)
-                else:
-                    store.write(keys[number], *outcome)
-                    ledger.computed += 1
-        done = [key for key in keys if store.has(key)]
-        if ledger.failed and not (running.skip_bad_files and done):
-            folder.record_failure(ledger.record())
-            raise FailedFilesError(ledger.failure_message())
-        record = _publish(folder, chosen, done, ledger.record() | {"programs": versions})
-        store.keep_only(keys)
-    return record
+            ((_, trial),) = pool.map(functools.partial(try_out, choice), batches[:1], warm_up=True)
+            if isinstance(trial, Failure):
+                raise InputError(f"Cannot simulate with {choice.label}: {trial.reason}")
+            units = _units(batches, trial)
+            stored = {span.key for each in store.listed() for span in each.spans}
+            missing = [unit.source for unit in units if folder.overwrite or unit.key not in stored]
+            before(Outlook(trial, missing, pool.workers()))
+            if folder.overwrite:
+                store.keep_only(())
+            loop = Loop(Simulation(trial.detector), units, store, ledger)
+            try:
+                loop.run(pool, "Simulating", warm_up=False)
+            except FailedFilesError:
+                folder.record_failure(ledger)
+                raise
+        physical = {batch.sample.name: batch.sample.physical for batch in batches}
+        datasets = {name: _described(loop.total(name).sums, physical[name]) for name in loop.done}
+        about = {"datasets": datasets, "programs": trial.programs}
+        with folder.publishing(folder.record.with_ledger(ledger).model_copy(update=about)) as draft:
+            metadata = {k: {"xsec": each.xsec} if each.xsec else {} for k, each in datasets.items()}
+            write_native_folder(draft, store, loop.done, metadata)
+        store.keep_only(loop.keys())
 
 
-def _check_options(events: int | None, seed: int, detector: str, pileup: float) -> None:
-    if events is not None and events < 1:
-        raise InputError(f"The number of events must be at least 1, not {events}.")
-    if not 0 <= seed <= MAX_SEED:
-        raise InputError(f"The seed must be from 0 to {MAX_SEED}, not {seed}.")
-    if detector not in DETECTORS:
-        raise InputError(f"Unknown detector {detector!r}. {suggest(detector, DETECTORS)}")
-    if not 0 <= pileup <= _MAX_PILEUP:
-        raise InputError(f"The mean pile-up must be from 0 to {_MAX_PILEUP}, not {pileup:g}.")
-
-
-def _batches(sample: Sample, events: int | None, size: int) -> tuple[list[Run], str]:
-    if events is not None and events > size * MAX_BATCHES:
-        raise InputError(f"One seed gives at most {size * MAX_BATCHES:,} events. Use more seeds.")
-    if sample.events:
-        excerpts, digest = event_files.cut(sample.events, size, events)
-        if len(excerpts) > MAX_BATCHES:
+def _check_not_fewer(folder: Folder, batches: list[Batch]) -> None:
+    wanted = Counter[str]()
+    for batch in batches:
+        wanted[batch.sample.name] += batch.run.events
+    earlier = None if folder.overwrite else folder.earlier()
+    for name, held in earlier.datasets.items() if earlier else ():
+        if held.events + held.rejected_events > wanted[name]:
             raise InputError(
-                f"{sample.events} makes over {MAX_BATCHES} batches. Raise --chunk-size."
+                f"{folder.path} holds more events of {name} than are asked for. "
+                "Choose another folder, or allow this with --overwrite."
             )
-        return [Run(sample.card, count, excerpt) for excerpt, count in excerpts], digest
-    if events is None:
-        raise InputError("Say how many events to generate, with --events.")
-    return [Run(sample.card, min(size, events - first)) for first in range(0, events, size)], ""
 
 
-def _check_card(first: Run, name: str) -> list[str]:
-    """Try one event, make sure of the library, and return the programs' versions."""
-    programs = Programs.find()
-    if not first.excerpt or first.excerpt.program == "DelphesPythia8":
-        try:
-            with generated(programs, replace(first, events=1, detector=None), [1, 2]):
-                pass
-        except CrashError as error:
-            raise InputError(f"{name}: Pythia cannot run it: {error}. Mend that.") from None
-    pileup_library(programs)
-    return programs.versions()
+def _units(batches: list[Batch], trial: Trial) -> list[Unit]:
+    detector = trial.detector
+    library = detector.pileup_file and (
+        str(detector.pileup_file),
+        detector.pileup_file.stat().st_size,
+    )
+    shared = key_of(detector.card, detector.pileup, library, trial.programs, code_version())
+    return [
+        Unit(
+            dataset=batch.sample.name,
+            name=f"{batch.sample.name}, batch {batch.number}",
+            key=key_of(shared, batch.identity()),
+            chunks=1,
+            source=batch,
+        )
+        for batch in batches
+    ]
 
 
-def _batch(item: tuple[int, Run], kept_by: Filter, source: dict[str, Any]) -> tuple[bytes, bytes]:
-    number, run = item
-    seeds = generator_seeds(source["seed"], number)
-    try:
-        with generated(Programs.find(), run, seeds) as (path, seed, log):
-            summary = convert(path, seed, kept_by, source)
-    except CrashError as error:
-        raise FileError(
-            f"it crashed with {len(seeds)} seeds: {error}. Mend that, or lower --chunk-size."
-        ) from None
-    summary.sums["xsec_times_events"] = cross_section(log) * run.events
-    return summary.to_bytes(), summary.file
-
-
-def _publish(
-    folder: Folder, sample: Sample, keys: list[str], record: dict[str, Any]
-) -> dict[str, Any]:
-    sums = [folder.store.read(key).sums for key in keys]
-    totals = {name: sum(each[name] for each in sums) for name in sums[0]}
-    xsec = float(totals["xsec_times_events"] / totals["events"])
-    metadata = {"xsec": xsec} if sample.physical and 0 < xsec < math.inf else {}
-    record |= {"datasets": {sample.name: plain_counts(totals) | metadata}}
-    with folder.publishing(record) as scratch:
-        files = [(sample.name, folder.store.file(key)) for key in keys]
-        write_native_folder(scratch, files, {sample.name: metadata})
-    return record
+def _described(sums: dict[str, Any], physical: bool) -> DatasetRecord:
+    rejected = int(sums["rejected"])
+    xsec = float(sums["xsec_times_events"] / (sums["events"] + rejected))
+    return DatasetRecord(
+        **counts_in(sums),
+        rejected_events=rejected,
+        xsec=xsec if physical and 0 < xsec < math.inf else None,
+    )

@@ -1,25 +1,28 @@
 """From a Delphes file to the native layout, with what Delphes leaves out and the event filter."""
 
-import warnings
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-import uproot
-from coffea.nanoevents import BaseSchema, NanoEventsFactory
 
 from anomaly.core.typing import Columns, Floats, Mask
-from anomaly.jets.arrays import JetDefinition, Ragged, floats
-from anomaly.kernels.cones import count_in_cone
+from anomaly.jets.arrays import Ragged, floats
 
+from ..inputs.addresses import Address
 from ..inputs.branch_names import canonical
+from ..inputs.opening import open_events
 from ..layouts.detect import load_layout
-from ..reading.chunk import Chunk, Reader
+from ..layouts.schema import Layout
+from ..reading.chunk import Chunk
 from ..reading.native_writer import native_file
-from ..stages.base import count
+from ..reading.reader import Reader
+from ..reading.survey import Needs, survey
+from ..reading.surveyed import File
 from ..stages.summary import Summary
-from .samples import CARDS, Filter
+from ..stages.totals import count
+from .detectors import DetectorSetup
+from .generation import Generated
+from .programs import CARDS
+from .samples import Filter, Sample
 
 _CONVERSION_CHANCE, _TRACKER_ETA = 0.2, 2.5
 # In mm. Delphes would track a particle that is born with no layers left to cross.
@@ -27,36 +30,58 @@ _PROMPT_RADIUS, _TRACKING_RADIUS = 10.0, 600.0
 # The resolution of dxy in cm: a constant term, and one from scattering at 1 GeV.
 _DXY_CONSTANT, _DXY_SCATTERING = 15e-4, 70e-4
 _MATCH_RADIUS = 0.4
+_WEIGHTS = canonical("Weight.Weight")
 _NEUTRINOS = (12, 14, 16)
 
 
-def convert(path: Path, seed: int, kept_by: Filter, source: dict[str, Any]) -> Summary:
-    """Cluster a batch's events, and return those that pass the filter as a native file."""
-    layout = load_layout(CARDS / "layout.toml")
-    with uproot.open(path) as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        present = {canonical(key) for key in file["Delphes"].keys()}  # noqa: SIM118
-        used = layout.used(present, truth=True, track_extras=True)
-        events = NanoEventsFactory.from_root(
-            file,
-            treepath="Delphes",
-            schemaclass=BaseSchema,
-            iteritems_options={"filter_name": lambda name: canonical(name) in used},
-        ).events()
-        definition = JetDefinition(track_seeds=kept_by.track_seeds)
-        chunk = Reader(layout).read(events, definition, track_extras=True)
-        truth = chunk.truth()
-        assert truth is not None
-        chunk = chunk.keeping(_passes(chunk, truth, kept_by))
-        ids: Columns = {
-            "run": np.ones(len(events), np.uint32),
-            "luminosityBlock": np.full(len(events), seed, np.uint32),
-            "event": np.arange(1, len(events) + 1, dtype=np.uint64),
-        }
-        measured = _measured_tracks(chunk.tracks, truth, np.random.default_rng(seed))
-        hard = replace(truth, columns={k: truth[k] for k in ("pt", "eta", "phi", "pdgId")})
-        data = native_file(chunk, ids, measured, hard, source)
-    return Summary(count(chunk, None), file=data)
+def read_batch(made: Generated, detector: DetectorSetup, sample: Sample) -> Chunk:
+    """Cluster a batch's events, as any Delphes file's are."""
+    layout, address = _layout(detector), Address(str(made.path))
+    seeds = sample.filter.track_seeds or sample.jets.track_seeds
+    needs = Needs(sample.jets.model_copy(update={"track_seeds": seeds}), truth=True)
+    with open_events(address, {*layout.mentioned(), _WEIGHTS}) as opened:
+        file = File(address, survey(opened, needs, layout, None))
+        chunk = Reader(layout).read(opened, (0, opened.entries), file, needs)
+        if made.nominal_weight:
+            weights = chunk.branches.flat(_WEIGHTS)
+            counts = chunk.branches.counts(_WEIGHTS)
+            weight = floats(weights[np.cumsum(counts) - counts + made.nominal_weight])
+            chunk = replace(chunk, weight=weight, generated_sumw=float(weight.sum()))
+    return chunk
+
+
+def convert(made: Generated, detector: DetectorSetup, sample: Sample, seed: int) -> Summary:
+    """Return the events of a batch that pass the filter, as a native file."""
+    chunk = read_batch(made, detector, sample)
+    stamped = chunk.definition.model_copy(update={"detector": detector.identity})
+    truth = chunk.truth()
+    assert truth is not None
+    chunk = replace(chunk, definition=stamped).keeping(_passes(chunk, truth, sample.filter))
+    ids: Columns = {
+        "run": np.ones(chunk.events, np.uint32),
+        "luminosityBlock": np.full(chunk.events, made.seed, np.uint32),
+        "event": np.arange(1, chunk.events + 1, dtype=np.uint64),
+    }
+    tracks = chunk.tracks
+    if detector.is_own:
+        tracks = _measured_tracks(tracks, truth, np.random.default_rng(made.seed))
+    hard = replace(truth, columns={k: truth[k] for k in ("pt", "eta", "phi", "pdgId")})
+    source = {
+        "sample": sample.name,
+        "detector": detector.identity.name,
+        "pileup": detector.pileup,
+        "seed": seed,
+        "filter": sample.filter.model_dump(),
+    }
+    return Summary(count(chunk), files=(native_file(chunk, ids, tracks, hard, source),))
+
+
+def _layout(detector: DetectorSetup) -> Layout:
+    """Read as any Delphes file is read, with the particles' birthplaces too."""
+    preset = load_layout("delphes-towers" if detector.constituents == "towers" else "delphes-flow")
+    own = load_layout(CARDS / "layout.toml")
+    changes = {"truth": own.truth, "tracks": own.tracks if detector.is_own else preset.tracks}
+    return preset.model_copy(update=changes)
 
 
 def _birth_radius(particles: Ragged) -> Floats:
@@ -65,18 +90,14 @@ def _birth_radius(particles: Ragged) -> Floats:
 
 def _passes(chunk: Chunk, truth: Ragged, kept_by: Filter) -> Mask:
     if kept_by.prongs is None:
-        return np.ones(len(chunk.weight), bool)
+        return np.ones(chunk.events, bool)
     code = np.abs(truth["pdgId"])
     visible = ((code <= 22) & ~np.isin(code, (6, *_NEUTRINOS))) | ((code > 100) & (code < 10_000))
     counted = np.isin(code, kept_by.of) if kept_by.of else visible
     counted &= _birth_radius(truth) >= kept_by.born_beyond
 
-    starts, counts, pt, eta, phi = truth.select(chunk.event).directions()
-    jets = chunk.jets
-    prongs = count_in_cone(
-        starts, counts, floats(pt * counted), eta, phi, jets.eta, jets.phi, 0.0, _MATCH_RADIUS
-    )
-    passes = np.zeros(len(chunk.weight), bool)
+    prongs = chunk.count_near_jets(truth, counted, _MATCH_RADIUS)
+    passes = np.zeros(chunk.events, bool)
     passes[chunk.event[chunk.leading & (prongs >= kept_by.prongs)]] = True
     return passes
 

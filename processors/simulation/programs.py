@@ -10,12 +10,10 @@ from typing import Self
 
 from anomaly.core.errors import InputError
 
-from .samples import CARDS
-
+CARDS = Path(__file__).parent / "cards"
 HOME_VARIABLE = "ANOMALY_SIMULATION"
-STOCK_CARD = "cards/delphes_card_CMS_PileUp.tcl"
 _COMPLAINT = re.compile(r"^ *(?:PYTHIA (?:Error|Abort)|\*\* ERROR).*(?:\n {3,}\S.*)?", re.MULTILINE)
-_CROSS_SECTION = re.compile(r"\| sum +\|[\d ]+\| +(\S+)")
+_STATISTICS = re.compile(r"\| sum +\| +(\d+)[\d ]+\| +(\S+)")
 _PICOBARNS_PER_MILLIBARN = 1e9
 
 
@@ -41,13 +39,18 @@ class Programs:
         usual = [Path(on_path).resolve().parents[1]] if on_path else []
         named = os.environ.get(HOME_VARIABLE)
         for prefix in [Path(named)] if named else [*usual, cache_folder() / "simulation"]:
-            if (prefix / "bin/DelphesPythia8").exists() and (prefix / STOCK_CARD).exists():
+            if (prefix / "bin/DelphesPythia8").exists() and (prefix / "cards").is_dir():
                 return cls(prefix.absolute())
         raise InputError(
             "Pythia 8 and Delphes are not installed. Run `make simulation` in a checkout, or: "
             f"micromamba create -y -p '{named or cache_folder() / 'simulation'}' "
             f"-f '{CARDS / 'environment.yml'}'"
         )
+
+    @property
+    def cards(self) -> Path:
+        """The folder of Delphes' stock cards."""
+        return self.prefix / "cards"
 
     def versions(self) -> list[str]:
         """Return the installed builds, which decide the events as much as the seed does."""
@@ -86,5 +89,11 @@ def complaints(log: str) -> str:
 
 def cross_section(log: str) -> float:
     """Return the cross section that Pythia printed, in pb, or 0 if it printed none."""
-    found = _CROSS_SECTION.search(log)
-    return float(found[1]) * _PICOBARNS_PER_MILLIBARN if found else 0.0
+    found = _STATISTICS.search(log)
+    return float(found[2]) * _PICOBARNS_PER_MILLIBARN if found else 0.0
+
+
+def events_tried(log: str) -> int:
+    """Return how many events Pythia took up, whether or not it accepted them."""
+    found = _STATISTICS.search(log)
+    return int(found[1]) if found else 0

@@ -11,10 +11,14 @@ from pydantic import Field
 
 from anomaly.core.errors import InputError, suggest
 from anomaly.core.schema import Model, read_text, read_toml
+from anomaly.jets.arrays import JetDefinition
 
-CARDS = Path(__file__).parent / "cards"
-_EVENT_FILE = re.compile(r"(.+?)\.(lhe|hepmc[23]?)(\.gz)?", re.IGNORECASE)
-_NAMES_LHE = re.compile(r"^\s*Beams:LHEF\s*[=\s]\s*([^\s!#]+).*$", re.IGNORECASE | re.MULTILINE)
+from .programs import CARDS
+
+_EVENT_FILE = re.compile(r"(.+?)\.(lhe|hepmc[23]?)(\.(gz|bz2|xz|zst))?", re.IGNORECASE)
+# Left to the card, every batch would read the same first events, and no line after a subrun.
+# The last three are for MadGraph's own shower program, and Pythia does not know them.
+_TAKEN_OUT = r"Beams:LHEF|SLHA:file|Main:subrun|(?:HEPMCoutput|LHEFInputs|SysCalc):\w+"
 
 
 class Parameters(Model):
@@ -45,13 +49,18 @@ class _Named(Filter):
 
 @dataclass(frozen=True)
 class Sample:
-    """``events`` is an LHE or HepMC file. A ``physical`` cross section is worth recording."""
+    """A ``physical`` cross section is worth recording.
+
+    ``events`` is an LHE or HepMC file, and ``spectrum`` the text of an SLHA file.
+    """
 
     name: str
     card: str
     filter: Filter
     physical: bool
-    events: str | None = None
+    events: Path | None = None
+    spectrum: str = ""
+    jets: JetDefinition = JetDefinition()  # noqa: RUF009 (it is frozen)
 
 
 def choose_sample(what: str, parameters: Mapping[str, float], prongs: int | None = None) -> Sample:
@@ -65,27 +74,54 @@ def choose_sample(what: str, parameters: Mapping[str, float], prongs: int | None
         chosen = Filter.parse(kept | ({} if prongs is None else {"prongs": prongs}), what)
         return Sample(what.lower(), card, chosen, named.physical)
 
-    path, kept_by = Path(what).expanduser(), Filter.parse({"prongs": prongs}, what)
+    path, kept_by = Path(what).expanduser().absolute(), Filter.parse({"prongs": prongs}, what)
     if parameters:
         raise InputError(f"{what}: masses and lifetimes are set in the file, not by options.")
     if match := _EVENT_FILE.fullmatch(path.name):
-        card = "" if match[2].lower() != "lhe" else catalogue["parts"]["beams"]
-        return Sample(match[1], card, kept_by, True, str(path.absolute()))
+        return Sample(match[1], "", kept_by, physical=True, events=path)
     if path.suffix.lower() != ".cmnd":
         raise InputError(
             f"{what} is no named sample and no .cmnd, .lhe or .hepmc file. "
             + suggest(what, catalogue["samples"])
         )
+    return _users_card(path, kept_by)
+
+
+def _users_card(path: Path, kept_by: Filter) -> Sample:
+    """Read a Pythia card, and take out what the batches must set for themselves."""
     card = read_text(path, max_bytes=1_000_000)
-    # Left to the card, every batch would read the same first events of the file.
-    events = [str(path.absolute().parent / Path(p).expanduser()) for p in _NAMES_LHE.findall(card)]
+    if len(set(_values("Main:subrun", card))) > 1:
+        raise InputError(
+            f"{path} has several Main:subrun sections, and Delphes runs only one. "
+            "Make a card of each, and simulate them one by one."
+        )
+
+    def named_file(setting: str) -> Path | None:
+        names = _values(setting, card)
+        return path.parent / Path(names[-1]).expanduser() if names else None
+
+    spectrum = named_file("SLHA:file")
     return Sample(
-        path.stem, _NAMES_LHE.sub("", card), kept_by, True, events[-1] if events else None
+        path.stem,
+        _setting(_TAKEN_OUT).sub("", card),
+        kept_by,
+        physical=True,
+        events=named_file("Beams:LHEF"),
+        spectrum=read_text(spectrum, max_bytes=10_000_000) if spectrum else "",
     )
+
+
+def _setting(name: str) -> re.Pattern[str]:
+    return re.compile(rf"^[ \t]*(?:{name})[ \t=]+([^\s!#]+).*$", re.IGNORECASE | re.MULTILINE)
+
+
+def _values(name: str, card: str) -> list[str]:
+    return _setting(name).findall(card)
 
 
 def _filled(name: str, card: str, defaults: dict[str, float], given: Mapping[str, float]) -> str:
     used = {field for _, field, _, _ in string.Formatter().parse(card) if field}
+    used &= Parameters.model_fields.keys()
     if unused := sorted(given.keys() - used):
         raise InputError(f"The sample {name} has no {unused[0]}; it has {', '.join(sorted(used))}.")
     values = Parameters.parse(defaults | dict(given), name).model_dump()
@@ -96,4 +132,4 @@ def _filled(name: str, card: str, defaults: dict[str, float], given: Mapping[str
                 f"{name}: {heavy} ({values[heavy]:g}) must be over twice {light} "
                 f"({values[light]:g}), or the decay is closed."
             )
-    return card.format(**values)
+    return card.format(**values, least_higgs_mass=0.99 * values["higgs_mass"])

@@ -67,9 +67,10 @@ def test_a_crashed_batch_is_retried_or_reported(tmp_path, monkeypatch, crashes, 
     (prefix / "bin").mkdir(parents=True)
     for name in ("cards", "share", "conda-meta"):
         (prefix / name).symlink_to(real / name)
+    (prefix / "bin/tclsh").symlink_to(real / "bin/tclsh")
     program = prefix / "bin/DelphesPythia8"
     program.write_text(
-        f"#!/bin/sh\nif [ -e stock.tcl ]; then echo >>{tmp_path}/count\n"
+        f"#!/bin/sh\nif grep -q 'seed = 1000' pythia.cmnd; then echo >>{tmp_path}/count\n"
         f"[ $(wc -l <{tmp_path}/count) -gt {crashes} ] || kill -SEGV $$; fi\n"
         f'CONDA_PREFIX={real} exec {real}/bin/DelphesPythia8 "$@"\n'
     )
@@ -80,7 +81,7 @@ def test_a_crashed_batch_is_retried_or_reported(tmp_path, monkeypatch, crashes, 
             simulate(tmp_path / "o", "qcd", 10)
         assert not list(tmp_path.glob("o/*.root"))
     else:
-        assert set(simulate(tmp_path / "o", "qcd", 10, seed=0).luminosityBlock.to_list()) == {3}
+        assert set(simulate(tmp_path / "o", "qcd", 10).luminosityBlock.to_list()) == {10_003}
         assert record(tmp_path / "o")["datasets"]["qcd"]["events"] == 10
 
 
@@ -101,7 +102,7 @@ def test_lhe_input_named_in_a_card(tmp_path):
         lines += [f"2 -1 0 0 501 0 0 0 {e} {e} 0 0 9", f"-2 -1 0 0 0 501 0 0 {-e} {e} 0 0 9"]
         lines += [f"22 1 1 2 0 0 {px} 0 0 {e} 0 0 9" for px in (e, -e)] + ["</event>"]
     (tmp_path / "a.lhe").write_text("\n".join([*lines, "</LesHouchesEvents>\n"]))
-    card = "Beams:frameType = 4\nBeams:LHEF = a.lhe\nPartonLevel:ISR = off\nPartonLevel:FSR = off"
+    card = "Main:subrun = 0\nBeams:LHEF = a.lhe\nPartonLevel:ISR = off\nPartonLevel:FSR = off"
     (tmp_path / "my.cmnd").write_text(card + "\nBeamRemnants:primordialKT = off")
     assert_each_event_once(simulate(tmp_path / "o", tmp_path / "my.cmnd", chunk_size=4))
     fileset = json.loads((tmp_path / "o/fileset.json").read_text())

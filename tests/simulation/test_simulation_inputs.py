@@ -1,20 +1,23 @@
 """What `simulate` does before and after the programs, which `make test-simulation` runs."""
 
-import gzip
 import itertools
+import os
 
 import awkward as ak
+import numpy as np
 import pytest
 
 import anomaly_processors as processors
 from anomaly import InputError
-from anomaly_processors.simulation.event_files import cut
+from anomaly.jets.arrays import JetDefinition
+from anomaly_processors.simulation.control_samples import control_batches, jets_needed
 from anomaly_processors.simulation.generation import MAX_BATCHES, MAX_SEED, generator_seeds
+from anomaly_processors.simulation.samples import choose_sample
 from helpers import QUIET, anomaly, total, write_tree
 
 
 def test_without_the_programs_it_says_what_to_run(tmp_path):
-    environment = {"ANOMALY_SIMULATION": str(tmp_path / "absent")}
+    environment = os.environ | {"ANOMALY_SIMULATION": str(tmp_path / "absent")}
     done = anomaly(
         "simulate", "qcd", "--events", 5, "-o", tmp_path / "o", status=2, env=environment
     )
@@ -28,6 +31,9 @@ def test_without_the_programs_it_says_what_to_run(tmp_path):
         ("ditua", {}, "Did you mean 'ditau'"),
         ("qcd", {"parameters": {"mass": 3}}, "has no mass"),
         ("ditau", {"parameters": {"mass": 70}}, "decay is closed"),
+        ("qcd", {"detector": "delphes-csm"}, "Did you mean 'delphes-cms'"),
+        ("qcd", {"detector": "cms", "card": "a.tcl"}, "Remove --detector or --card"),
+        ("qcd", {"constituents": "flwo"}, "Did you mean 'flow'"),
         ("qcd", {"seed": -1}, "seed must be"),
         ("qcd", {"events": 10**9}, "Use more seeds"),
     ],
@@ -44,19 +50,39 @@ def test_seeds_never_meet_and_fit_pythia():
     assert (min(seeds), max(seeds)) == (1, 900_000_000)
 
 
-def test_an_event_file_is_cut_without_loss(tmp_path):
-    head, tail = b"<LesHouchesEvents>\n<init>\n</init>\n", b"</LesHouchesEvents>\n"
-    events = [b"<event>\n%d\n</event>\n" % number for number in range(7)]
-    path = tmp_path / "a.lhe.gz"
-    path.write_bytes(gzip.compress(b"".join([head, *events, tail])))
-    for number, (excerpt, count) in enumerate(cut(str(path), 3, None)[0]):
-        excerpt.write(tmp_path / "part")
-        own = events[3 * number : 3 * number + 3]
-        assert ((tmp_path / "part").read_bytes(), count) == (b"".join([head, *own, tail]), len(own))
-    assert number == 2
-    path.write_bytes(gzip.compress(b"".join([head, *events])))
-    with pytest.raises(InputError, match="cut short"):
-        cut(str(path), 3, None)
+def test_control_samples_follow_the_rates_and_share_no_seed():
+    sizes = [jets_needed(rate) for rate in (0.2, 0.03, 1e-3, 1e-4)]
+    assert sizes == [24_000, 80_000, 200_000, 2_000_000]
+    wanted = {"qcd": 2_000_000, "tau": 24_000, "photon": 100, "bjet": 1_000_000}
+    batches = control_batches(wanted, JetDefinition())
+    seeds = [seed for each in batches for seed in generator_seeds(each.seed, each.number)]
+    assert len(set(seeds)) == len(seeds)
+    assert max(generator_seeds(MAX_SEED + 1, 3)) < min(seeds) < max(seeds) <= 900_000_000
+    for name, jets in wanted.items():
+        assert 0.4 < sum(each.run.events for each in batches if each.sample.name == name) / jets < 2
+    with pytest.raises(InputError, match="class 'top' can be simulated"):
+        control_batches({"top": 100}, JetDefinition())
+
+
+def test_control_samples_cover_all_pt_and_grow_by_whole_batches():
+    small, large = (control_batches({"qcd": jets}, JetDefinition()) for jets in (75_000, 150_000))
+    assert small == large[: len(small)]
+    least_pt = sorted(float(each.run.card.rpartition("=")[2]) for each in small)
+    assert least_pt[0] < 50 < 1800 < least_pt[-1]
+    assert max(np.diff(np.log(least_pt))) < np.log(1.25)
+
+
+def test_a_users_card_loses_only_what_the_batches_set(tmp_path):
+    (tmp_path / "model.slha").write_text("BLOCK MASS")
+    lines = ["HEPMCoutput:file = a.hepmc", "LHEFInputs:nSubruns = 1", "SLHA:file = model.slha"]
+    lines += ["Main:subrun = 0", "beams:lhef=run/a.lhe.gz ! from MadGraph", "23:onMode = off"]
+    (tmp_path / "my.cmnd").write_text("\n".join(lines))
+    sample = choose_sample(str(tmp_path / "my.cmnd"), {})
+    assert sample.card.strip() == "23:onMode = off"
+    assert (sample.events, sample.spectrum) == (tmp_path / "run/a.lhe.gz", "BLOCK MASS")
+    (tmp_path / "my.cmnd").write_text("\n".join([*lines, "Main:subrun = 1"]))
+    with pytest.raises(InputError, match="several Main:subrun sections"):
+        choose_sample(str(tmp_path / "my.cmnd"), {})
 
 
 def test_tag_and_probe_takes_the_jet_that_makes_a_z(finder, qcd, tmp_path):

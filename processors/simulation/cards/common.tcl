@@ -1,5 +1,5 @@
-# Changes to the installed CMS pile-up card that both detectors share.
-# Jets are made afterwards, as for any other input, so Delphes makes none.
+# Changes to the installed CMS pile-up card that the detectors paper and cms share.
+source delphes_card_CMS_PileUp.tcl
 
 # Keep particles that are born inside the calorimeter, in metres.
 set ParticlePropagator::RadiusMax 2.9

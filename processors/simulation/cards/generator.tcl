@@ -1,4 +1,4 @@
-# No detector: the generated particles, for the pile-up library and for checking a card.
+# No detector: the generated particles, for the pile-up library.
 set ExecutionPath TreeWriter
 module TreeWriter TreeWriter {
   set Branch {Delphes/stableParticles Particle GenParticle}

@@ -31,3 +31,5 @@ set neutral {Towers/eflowPhotons Towers/eflowNeutralHadrons}
 set EFlowMergerAllTracks::InputArray "Towers/eflowTracks $neutral"
 set EFlowMerger::InputArray "TrackPileUpSubtractor/eflowTracks $neutral"
 set TreeWriter::Branch [lreplace $TreeWriter::Branch 3 3 Towers/towers]
+lappend TreeWriter::Branch Towers/eflowTracks EFlowTrack Track Towers/eflowPhotons EFlowPhoton Tower
+lappend TreeWriter::Branch Towers/eflowNeutralHadrons EFlowNeutralHadron Tower
