@@ -1,17 +1,15 @@
-"""Control samples as histograms over the table, which add up and never grow."""
+"""Control jets counted in cells, and how many of them a rate needs."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass
 from decimal import ROUND_UP, Context
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.statistics import Moments, Sums, count_to_show, effective_count
-from ..core.typing import Columns, Floats, Indices, Mask
-from .split import is_held_out
+from ..core.statistics import Sums, count_to_show, effective_count
+from ..core.typing import Floats, Indices, Mask
 
 #: What a control sample records of its conditions, for comparison with later input.
 CONDITIONS = ("rho", "n_constituents")
@@ -19,9 +17,8 @@ CONDITIONS = ("rho", "n_constituents")
 
 @dataclass(frozen=True)
 class Tally:
-    """Some control jets: their number, and their weights in each cell."""
+    """The sums of some control jets' weights, and of their squares, in each cell."""
 
-    jets: int
     weight: Floats
     square: Floats
 
@@ -29,80 +26,19 @@ class Tally:
     def count(cls, cells: Indices, weights: Floats, shape: tuple[int, ...]) -> Self:
         """Histogram jets by their flat cell index."""
         sums = (np.bincount(cells, each, math.prod(shape)) for each in (weights, weights**2))
-        return cls(len(cells), *(each.astype(np.float64).reshape(shape) for each in sums))
+        return cls(*(each.astype(np.float64).reshape(shape) for each in sums))
 
     def sums(self, cells: Mask | bool = True) -> Sums:
         """Sum over some cells, or all."""
         return Sums(self.weight.sum(where=cells), self.square.sum(where=cells))
 
 
-def tail_shares(tally: Tally, rarest_first: Indices) -> Floats:
-    """Return each cell's p-value: the share in it and in rarer ones, counting one jet more."""
-    whole = tally.sums()
+def tail_shares(tally: Tally, rarest_first: Indices, whole: Sums) -> Floats:
+    """Return each cell's p-value: the fraction in it and in rarer ones, with one jet more."""
     unit, shares = whole.square / whole.weight, np.empty(tally.weight.size)
     running = np.maximum.accumulate(np.cumsum(tally.weight.ravel()[rarest_first]).clip(0))
     shares[rarest_first] = np.minimum((running + unit) / (whole.weight + unit), 1)
     return shares
-
-
-@dataclass(frozen=True)
-class Control:
-    """One class's control sample. Its tallies include the halves ``ranking`` and ``held_out``."""
-
-    tallies: dict[str, Tally]
-    conditions: dict[str, Moments]
-
-    @classmethod
-    def count(cls, cells: Indices, columns: Columns, shape: tuple[int, ...]) -> Self:
-        """Histogram jets that have a ``lot``, a ``weight`` and the :data:`CONDITIONS`."""
-        held_out, weights = is_held_out(columns["lot"]), columns["weight"]
-        halves = {"ranking": ~held_out, "held_out": held_out}
-        return cls(
-            {name: Tally.count(cells[half], weights[half], shape) for name, half in halves.items()},
-            {name: Moments.of(columns[name]) for name in CONDITIONS},
-        )
-
-    @property
-    def ranking(self) -> Tally:
-        """The half that fits the BDTs and ranks the cells."""
-        return self.tallies["ranking"]
-
-    @property
-    def held_out(self) -> Tally:
-        """The half that sets the thresholds."""
-        return self.tallies["held_out"]
-
-    @property
-    def jets(self) -> int:
-        """The number of jets in both halves."""
-        return self.ranking.jets + self.held_out.jets
-
-    def scaled(self, factor: float) -> Self:
-        """Multiply every weight."""
-        tallies = {
-            name: Tally(each.jets, each.weight * factor, each.square * factor**2)
-            for name, each in self.tallies.items()
-        }
-        return replace(self, tallies=tallies)
-
-    def to_sums(self) -> dict[str, Any]:
-        """Return plain arrays. Those of two parts of a sample add up to the whole's."""
-        sums = {
-            f"{name}:{k}": v for name, each in self.tallies.items() for k, v in vars(each).items()
-        }
-        return sums | {name: np.array(astuple(each)) for name, each in self.conditions.items()}
-
-    @classmethod
-    def from_sums(cls, sums: Mapping[str, Any]) -> Self:
-        """Read what :meth:`to_sums` gave; other keys are passed over."""
-        names = [key.removesuffix(":jets") for key in sums if key.endswith(":jets")]
-        return cls(
-            {
-                n: Tally(int(sums[f"{n}:jets"]), sums[f"{n}:weight"], sums[f"{n}:square"])
-                for n in names
-            },
-            {name: Moments.from_array(sums[name]) for name in CONDITIONS},
-        )
 
 
 def tightest_rate(effective: float, confidence: float) -> float:

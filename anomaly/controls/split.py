@@ -1,8 +1,8 @@
-"""Control samples: a bounded, repeatable choice of jets, split in two halves.
+"""Control samples: a bounded, repeatable choice of jets, split for training and calibration.
 
-Each jet draws a *lot*, a hash of the jet itself. Its lowest bit picks the half, and a
-sample keeps the smallest lots. Neither can depend on files, chunks or workers, and a
-jet that occurs twice is never in both halves.
+A jet's *lot* is a hash of its constituents. Its lowest bit assigns the jet to training or to
+calibration, and a bounded sample keeps the smallest lots. Neither can depend on files, chunks
+or workers, and a jet that occurs twice is never in both halves.
 """
 
 from dataclasses import dataclass, replace
@@ -42,9 +42,10 @@ def draw_lots(jets: Jets, seed: int) -> Lots:
     return _mix(np.where(parts.counts, running[stops] - running[stops - parts.counts], direction))
 
 
-def is_held_out(lots: Lots) -> Mask:
-    """Mark the half that sets thresholds. The other fits the BDTs and ranks the cells."""
-    return (lots & np.uint64(1)).astype(bool)
+def is_held_out(lots: Lots, last_fitted: int | None = None) -> Mask:
+    """Mark the jets that calibrate: half of them, and all with a lot beyond the ``last_fitted``."""
+    odd = (lots & np.uint64(1)).astype(bool)
+    return odd if last_fitted is None else odd | (lots > np.uint64(last_fitted))
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,11 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.columns["lot"])
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether jets were seen that the sample had no room for."""
+        return self.seen > len(self)
 
     def __add__(self, other: Self) -> Self:
         if not (self.seen and other.seen):

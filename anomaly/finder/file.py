@@ -39,30 +39,35 @@ class Rate(Model):
 class ControlSummary(Model):
     """One class's control sample, the ``ranges`` that it covers, and its measured rates.
 
-    With BDT pairs, ``occupancy`` holds the ranking half's weight in each cell.
+    With BDT pairs, ``occupancy`` holds the training half's weight in each cell.
     """
 
     jets: int
     held_out: int
     effective_held_out: float
     conditions: dict[str, Moments]
-    ranges: dict[str, tuple[float, float]]
-    rates: dict[str, Rate]
+    ranges: dict[str, tuple[float, float]] = {}
+    rates: dict[str, Rate] = {}
     occupancy: str | None
 
 
 class Fit(Model):
-    """The BDTs, how many ``jets`` of each class fitted them, and their variables' quantiles."""
+    """The BDTs, how many ``jets`` of each class fitted them, and their variables' quantiles.
+
+    For a class that had more jets than its sample held, none with a lot beyond its entry in
+    ``last_lots`` was fitted on.
+    """
 
     jets: dict[str, int]
     quantiles: dict[str, dict[str, list[float]]]
+    last_lots: dict[str, int] = {}
     bdts: list[BDT]
 
 
 class PackedArray(Model):
     """An array that says its own type and shape."""
 
-    dtype: Literal["<i8", "<f8"]
+    dtype: Literal["<i2", "<i4", "<i8", "<f4", "<f8"]
     shape: tuple[NonNegativeInt, ...]
     data: str
 

@@ -1,36 +1,31 @@
 """The frozen finder: it decides which jets are anomalous."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import awkward as ak
 import numpy as np
 
-from ..controls.counts import Control, tightest_rate
+from ..controls.counts import tightest_rate
 from ..core.atomic import replacing
 from ..core.errors import InputError
 from ..core.render import render
 from ..core.typing import Columns, Floats, Indices, Mask
 from ..jets import awkward as columnar
-from ..jets.arrays import Jets
+from ..jets.arrays import JetDefinition, Jets
 from ..methods.base import Location
-from ..recipes.model import Recipe
 from ..recipes.targets import Promise, promises_of
 from ..variables import Measurement, measure
 from . import file as finder_file
-from .file import Contents, Fit, PackedArray, pack, ready_finder, unpack
-from .self_test import Probe, blank_probes, probe_jets
-from .summary import cell_histogram, finder_tables, summarise
+from .file import Contents, pack, ready_finder, unpack
+from .guard import Conditions
+from .self_test import SelfTest
+from .summary import cell_histogram, finder_tables, measured_on
 from .working_point import WorkingPoint
 
 if TYPE_CHECKING:
     import hist
-
-# Processors round the last digits differently; a changed definition moves far more.
-_PROBE_TOLERANCE = {"rtol": 1e-5, "atol": 1e-9}
-# The smallest number that half precision keeps.
-_LEAST_P_VALUE = 6e-8
 
 
 class Decisions(NamedTuple):
@@ -48,7 +43,7 @@ class Finder:
     Attributes:
         recipe: The jet definition and every other setting.
         controls: For each standard class, its sample's size and its measured rates.
-        table: True in the cells where jets are anomalous.
+        table: The method's vetoes or thresholds.
     """
 
     def __init__(self, contents: Contents) -> None:
@@ -56,41 +51,15 @@ class Finder:
         self.recipe = contents.recipe
         self.controls = contents.controls
         self.grid = self.recipe.method.grid(self.recipe, contents.fit.bdts)
-        self.table: Mask = unpack(contents.table, "?", self.grid.shape)
+        self.table = unpack(contents.table, self.grid.table_type, self.grid.shape)
         ranks = len(self.recipe.classes), self.grid.rank_count
         self._p_values = unpack(contents.p_values, "<f2", ranks)
         self._variable_names = dict.fromkeys(self.recipe.variable_names)
 
     @classmethod
-    def freeze(
-        cls,
-        recipe: Recipe,
-        fit: Fit,
-        controls: dict[str, Control],
-    ) -> Self:
-        """Set the vetoes on the ``controls``, and assemble a finder."""
-        grid = recipe.method.grid(recipe, fit.bdts)
-        table = grid.table(controls, recipe.total_rates)
-        p_values = np.array([grid.p_values(control) for control in controls.values()])
-        draft = Contents(
-            recipe=recipe,
-            fit=fit,
-            controls={name: summarise(grid, each, table) for name, each in controls.items()},
-            calibration={
-                name: {
-                    key: PackedArray.of(np.asarray(sums)) for key, sums in each.to_sums().items()
-                }
-                for name, each in controls.items()
-            },
-            table=pack(table, "?"),
-            p_values=pack(np.maximum(p_values, _LEAST_P_VALUE), "<f2"),
-            probes=blank_probes(),
-        )
-        return cls._with_answers(draft)
-
-    @classmethod
-    def _with_answers(cls, draft: Contents) -> Self:
-        return cls(draft.model_copy(update={"probes": cls(draft)._answered_probes()}))
+    def freeze(cls, draft: Contents) -> Self:
+        """Assemble a finder, and record its answers for the probe jets."""
+        return cls(draft.model_copy(update={"probes": cls(draft)._self_test.answered()}))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -104,7 +73,7 @@ class Finder:
         except (KeyError, ValueError) as error:
             raise InputError(f"{path}: damaged: {error} {finder_file.DAMAGE_REMEDY}") from None
         finder._stored = stored
-        if not finder._answers_hold():
+        if not finder._self_test.holds():
             raise InputError(
                 f"{path}: its probe jets no longer get the stored answers, so its rates would not "
                 "hold. Use the release of anomaly-finder that trained it, or train it again."
@@ -136,18 +105,21 @@ class Finder:
         jets = "leading jets" if self.recipe.training.jets == "leading" else "all selected jets"
         return self.recipe.method.scope(jets)
 
+    @cached_property
+    def conditions(self) -> Conditions:
+        """What the finder needs of its input, and what its control samples were like."""
+        return Conditions.of(self.recipe, self.controls.values())
+
     @property
     def kinds(self) -> dict[str, str]:
         """The kinds into which the finder sorts jets, each with its meaning in plain words."""
         return self.grid.kinds
 
     @cached_property
-    def _calibration(self) -> dict[str, Control]:
-        kept = self.contents.calibration
+    def _kept(self) -> dict[str, Columns]:
         return {
-            name: Control.from_sums({key: each.array() for key, each in kept[name].items()})
-            for name in self.recipe.classes
-            if name in kept
+            name: {key: packed.array() for key, packed in arrays.items()}
+            for name, arrays in self.contents.calibration.items()
         }
 
     @property
@@ -173,8 +145,8 @@ class Finder:
                     f"The finder's {name} sample cannot show a rate of {rate:g}; the tightest is "
                     f"{tightest[name]:g}. Raise the rate, or calibrate on more {name} jets."
                 )
-        table = self.grid.table(self._calibration, recipe.total_rates)
-        return WorkingPoint(recipe.total_rates, table)
+        table = self.grid.table(self._kept, recipe.total_rates)
+        return WorkingPoint(recipe.total_rates, table, self.grid.passes)
 
     def with_rates(self, **rates: float) -> Self:
         """Return this finder with other mistag rates, as in ``with_rates(qcd=1e-3)``.
@@ -182,16 +154,17 @@ class Finder:
         Classes that are not named keep their rates. No control sample is read.
         """
         table = self.working_point(**rates).table
-        controls = {
-            name: summarise(self.grid, control, table)
-            for name, control in self._calibration.items()
-        }
         recipe = self.recipe.changed({"rates": rates})
-        changes = {"recipe": recipe, "controls": controls, "table": pack(table, "?")}
-        return self._with_answers(self.contents.model_copy(update=changes))
+        controls = measured_on(self.grid, self._kept, table, recipe.total_rates, self.controls)
+        changes = {
+            "recipe": recipe,
+            "controls": controls,
+            "table": pack(table, self.grid.table_type),
+        }
+        return self.freeze(self.contents.model_copy(update=changes))
 
     def occupancy(self, name: str) -> "hist.Hist | None":
-        """Return a class's ranking half by ``segment`` and ``cell``; None without BDT pairs."""
+        """Return a class's training half by ``segment`` and ``cell``; None without BDT pairs."""
         packed = self.controls[name].occupancy if name in self.controls else None
         if packed is None:
             return None
@@ -204,35 +177,51 @@ class Finder:
     def decide(self, jets: Jets) -> Decisions:
         """Judge jets given as flat arrays."""
         measurement = self.measure(jets)
-        location = self.grid.locate(measurement.values)
+        location = self.grid.locate(measurement.values, self.table)
         judged = measurement.sound & self.recipe.jets.accepts(jets.pt, jets.eta)
-        return Decisions(measurement, location, judged, judged & self.table.ravel()[location.cell])
+        anomalous = judged & self.grid.passes(self.table, location.coordinates)
+        return Decisions(measurement, location, judged, anomalous)
 
     def oddness(self, location: Location) -> Floats:
         """Return a score from 0 to 1 that grows as jets become less standard, and does not tie."""
         return self.grid.oddness(location, self.table, self._p_values)
 
+    def p_values(self, location: Location) -> dict[str, Floats]:
+        """Return, by class, the fraction of its jets that are at least as unusual for it."""
+        by_class = zip(self.recipe.classes, self._p_values, self.grid.ranks(location), strict=True)
+        return {name: p_values[ranks].astype(np.float64) for name, p_values, ranks in by_class}
+
     def findings(self, decisions: Decisions, which: Indices) -> Columns:
         """Return some jets' ``extrapolated``, ``kind``, variables, responses and p-values."""
-        measurement, location, _, _ = decisions
+        measurement, location = decisions.measurement, decisions.location.select(which)
         values = {name: column[which] for name, column in measurement.values.items()}
-        ranges = [self.controls[name].ranges for name in self.recipe.classes]
-        found = {name: response[which] for name, response in location.responses.items()}
-        found["oddness"] = self.oddness(location)[which]
-        for name, p_values in zip(self.recipe.classes, self._p_values, strict=True):
-            found[f"p_{name}"] = p_values[location.ranks[name][which]].astype(np.float64)
+        found = location.responses | {"oddness": self.oddness(location)}
+        found |= {f"p_{name}": each for name, each in self.p_values(location).items()}
+        faulty = ~measurement.sound[which]
         for column in found.values():
-            column[~measurement.sound[which]] = np.nan
-        extrapolated = self.grid.extrapolated(values, location.cell[which], ranges)
-        return {"extrapolated": extrapolated, "kind": location.kind[which], **values, **found}
+            column[faulty] = np.nan
+        extrapolated = self._extrapolated(values, location)
+        return {"extrapolated": extrapolated, "kind": location.kind, **values, **found}
 
-    def score(self, jets: ak.Array) -> ak.Array:
+    def _extrapolated(self, values: Columns, location: Location) -> Mask:
+        """Mark the jets outside the calibrated ranges of the class that they are most like."""
+        ranges = [self.controls[name].ranges for name in self.recipe.classes]
+        nearest = self.grid.nearest_class(location)
+        outside = np.zeros(len(nearest), bool)
+        for name in ranges[0]:
+            low, high = np.array([each[name] for each in ranges]).T
+            outside |= (values[name] < low[nearest]) | (values[name] > high[nearest])
+        return outside
+
+    def score(self, jets: ak.Array, *, extrapolate: bool = False) -> ak.Array:
         """Judge jets.
 
         Args:
             jets: ``[jet]`` or ``[event][jet]`` records with pt, eta, phi,
                 ``constituents`` (pt, eta, phi, hadFraction) and ``tracks`` (pt, eta, phi).
                 The extended recipe also uses ``rho``, and tracks' charge, dxy and dxyErr.
+            extrapolate: Judge jets of another kind, detector or pile-up than the finder's,
+                which are otherwise refused. No rate then holds.
 
         Returns:
             Records in the same lists, with ``anomalous``, ``judged``, ``segment``,
@@ -241,49 +230,23 @@ class Finder:
             cuts, or whose input is faulty, is not judged, has no segment or kind, and is
             never anomalous.
         """
-        return columnar.per_jet(self._score_columns, ak.Array(jets), depth=1)
+        jets = ak.Array(jets)
+        columns = partial(self._score_columns, columnar.origin_of(jets), extrapolate)
+        return columnar.per_jet(columns, jets, depth=1)
 
-    def _score_columns(self, jets: ak.Array) -> dict[str, Any]:
-        decisions = self.decide(columnar.to_jets(jets))
-        _, location, judged, anomalous = decisions
-        segments = ak.Array(self.recipe.segment_names)[location.segment]
-        verdict = {"anomalous": anomalous, "judged": judged, "segment": ak.mask(segments, judged)}
-        kinds = ak.mask(ak.Array(list(self.kinds))[location.kind], judged)
+    def _score_columns(
+        self, origin: JetDefinition | None, extrapolate: bool, records: ak.Array
+    ) -> dict[str, Any]:
+        jets = self.conditions.admitted(columnar.to_jets(records), origin, extrapolate=extrapolate)
+        _, location, judged, anomalous = decisions = self.decide(jets)
+        segments = columnar.named(self.recipe.segment_names, location.segment, judged)
+        verdict = {"anomalous": anomalous, "judged": judged, "segment": segments}
+        kinds = columnar.named(self.kinds, location.kind, judged)
         return verdict | self.findings(decisions, np.arange(len(judged))) | {"kind": kinds}
 
-    def _answered_probes(self) -> list[Probe]:
-        probes = self.contents.probes
-        measurement, location, _, _ = self.decide(probe_jets(probes))
-        answered = []
-        for index, probe in enumerate(probes):
-            answers = {
-                "variables": {k: float(v[index]) for k, v in measurement.values.items()},
-                "responses": {k: float(v[index]) for k, v in location.responses.items()},
-                "segment": self.recipe.segment_names[location.segment[index]],
-                "anomalous": bool(self.table.flat[location.cell[index]]),
-            }
-            answered.append(probe.model_copy(update=answers))
-        return answered
-
-    def _answers_hold(self) -> bool:
-        probes = self.contents.probes
-        try:
-            now = self.measure(probe_jets(probes)).values
-            stored = {k: np.array([p.variables[k] for p in probes]) for k in probes[0].variables}
-            # From the stored variables, lest a last digit carry a jet across a BDT's cut.
-            location = self.grid.locate(stored)
-            pairs = [(now[name], values) for name, values in stored.items()] + [
-                (values, np.array([probe.responses[name] for probe in probes]))
-                for name, values in location.responses.items()
-            ]
-        except (KeyError, ValueError):
-            return False
-        segments = [self.recipe.segment_names[index] for index in location.segment]
-        return (
-            all(np.allclose(a, b, **_PROBE_TOLERANCE) for a, b in pairs)  # type: ignore[arg-type]
-            and segments == [probe.segment for probe in probes]
-            and self.table.ravel()[location.cell].tolist() == [p.anomalous for p in probes]
-        )
+    @property
+    def _self_test(self) -> SelfTest:
+        return SelfTest(self.contents.probes, self.measure, self.grid, self.table)
 
     def _repr_html_(self) -> str:
         return render("tables", tables=finder_tables(self.contents))

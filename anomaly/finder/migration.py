@@ -11,7 +11,10 @@ def _from_version_1(document: Document) -> Document:
     if recipe.get("oddness"):
         del recipe["bdts"], recipe["vetoes"]
         table = {key: recipe["table"][key] for key in ("bins", "confidence")}
-        recipe |= {"method": "extended", "table": table}
+        # Its odd jets were one family, in a mix that the recipe did not record.
+        mix = {"families": {"odd": "any odd jet"}, "decays": [], "altered": []}
+        oddness = recipe["oddness"] | mix | {"reserved_share": 0.0, "tower_size": 0.087}
+        recipe |= {"method": "extended", "table": table, "oddness": oddness}
     else:
         recipe.pop("oddness", None)
         recipe["method"] = "paper"

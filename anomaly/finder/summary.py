@@ -1,37 +1,37 @@
 """What a finder was trained on, as tables and histograms."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from ..controls.counts import Control
+from numpy.typing import NDArray
+
 from ..core.render import Table, percent, with_interval
-from ..core.statistics import TOTAL, effective_count, share
-from ..core.typing import Floats, Mask
+from ..core.typing import Columns, Floats
 from ..methods.base import Grid
 from ..recipes.targets import promises_of
-from .file import Contents, ControlSummary, Rate, pack
+from .file import Contents, ControlSummary, Rate
 
 if TYPE_CHECKING:
     import hist
 
 
-def summarise(grid: Grid, control: Control, table: Mask) -> ControlSummary:
-    """Describe a control sample, and measure how much of it passes."""
-    occupancy = grid.occupancy(control)
-    held_out, rates = control.held_out, {}
-    whole = held_out.sums()
-    for name, cells in (grid.parts() | {TOTAL: table}).items():
-        rate, low, high = map(float, share(held_out.sums(table & cells), whole))
-        rates[name] = Rate(rate=rate, low=low, high=high)
-    return ControlSummary(
-        jets=control.jets,
-        held_out=held_out.jets,
-        effective_held_out=float(effective_count(whole)),
-        conditions=control.conditions,
-        ranges=grid.ranges(control),
-        rates=rates,
-        occupancy=None if occupancy is None else pack(occupancy, "<f4"),
-    )
+def measured_on(
+    grid: Grid,
+    kept: Mapping[str, Columns],
+    table: NDArray[Any],
+    targets: Mapping[str, float],
+    controls: Mapping[str, ControlSummary],
+) -> dict[str, ControlSummary]:
+    """Give the ``controls`` the rates that a table has on them, and their calibrated ranges."""
+    updated = {}
+    for name, control in controls.items():
+        rates = {
+            part: Rate(rate=float(value), low=float(low), high=float(high))
+            for part, (value, low, high) in grid.measured(kept[name], table).items()
+        }
+        ranges = grid.ranges(kept[name], targets.get(name, 1.0))
+        updated[name] = control.model_copy(update={"rates": rates, "ranges": ranges})
+    return updated
 
 
 def finder_tables(contents: Contents) -> list[Table]:

@@ -1,22 +1,28 @@
-"""From control samples to a finder."""
+"""From control samples to a finder: the fit of the BDTs, and the calibration of the thresholds."""
 
 import logging
 from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from ..controls.counts import Control, check_size
+from ..controls.counts import CONDITIONS, check_size
 from ..controls.split import Sample, is_held_out
 from ..core.errors import InputError
-from ..core.statistics import Sums
-from ..core.typing import Columns, Mask
+from ..core.statistics import Moments, Sums, effective_count
+from ..core.typing import Columns, Floats
+from ..methods.base import Grid
 from ..recipes.model import Recipe
 from ..recipes.targets import promises_of
 from ..variables import inputs_needed
-from .file import QUANTILES, Fit
+from .file import QUANTILES, Contents, ControlSummary, Fit, PackedArray, pack
 from .finder import Finder
+from .self_test import blank_probes
+from .summary import measured_on
 
 log = logging.getLogger(__name__)
+
+# The smallest number that half precision keeps.
+_LEAST_P_VALUE = 6e-8
 
 
 def require_classes(recipe: Recipe, present: Collection[str]) -> None:
@@ -29,38 +35,32 @@ def require_classes(recipe: Recipe, present: Collection[str]) -> None:
         )
 
 
-def train(recipe: Recipe, samples: Mapping[str, Sample]) -> Finder:
-    """Fit the BDTs on one half of each class's jets, and set the vetoes on the other."""
+def fit_bdts(
+    recipe: Recipe, samples: Mapping[str, Sample], *, threads: int, with_unsampled: bool = False
+) -> Fit:
+    """Fit a settled recipe's BDTs on the training half of each class's sample.
+
+    ``with_unsampled`` says that the jets which a sample had no room for will calibrate too.
+    """
     require_classes(recipe, samples)
-    measured = set.intersection(*(set(sample.columns) for sample in samples.values()))
-    recipe = recipe.settled(samples, inputs_needed(measured & set(recipe.variable_names)))
     if recipe.missing:
         log.warning("The input lacks what %s need; they are not used.", ", ".join(recipe.missing))
-    whole, halves = {}, {}
+    halves = {}
     for name in recipe.classes:
         sample = samples[name]
-        seeded = sample.columns.get("seeded", np.zeros(len(sample), bool))
-        columns = whole[name] = _rows(sample.columns, ~seeded | recipe.jets.track_seeds)
-        held_out = is_held_out(columns["lot"])
-        weights = columns["weight"][held_out]
+        held_out = is_held_out(sample.columns["lot"])
         # Before the fit, so that a refusal is quick.
-        sums = Sums(weights.sum(), np.square(weights).sum())
-        _check_size(recipe, name, len(held_out), sums, capped=sample.seen > len(sample))
-        halves[name] = _rows(columns, ~held_out)
+        if not (with_unsampled and sample.is_capped):
+            _check_size(recipe, name, sample, sample.columns["weight"][held_out])
+        halves[name] = {key: column[~held_out] for key, column in sample.columns.items()}
         if not halves[name]["weight"].any():
             raise InputError(f"The {name} control sample has no jet to fit on. Add events.")
-
-    fit = Fit(
+    return Fit(
         jets={name: len(half["lot"]) for name, half in halves.items()},
+        last_lots={k: int(samples[k].columns["lot"][-1]) for k in halves if samples[k].is_capped},
         quantiles={name: _quantiles(half, recipe.variable_names) for name, half in halves.items()},
-        bdts=recipe.method.fit(recipe, halves),
+        bdts=recipe.method.fit(recipe, halves, threads),
     )
-    grid = recipe.method.grid(recipe, fit.bdts)
-    return calibrate(recipe, fit, {name: grid.count(name, each) for name, each in whole.items()})
-
-
-def _rows(columns: Columns, which: Mask) -> Columns:
-    return columns if which.all() else {name: column[which] for name, column in columns.items()}
 
 
 def _quantiles(columns: Columns, names: list[str]) -> dict[str, list[float]]:
@@ -71,17 +71,64 @@ def _quantiles(columns: Columns, names: list[str]) -> dict[str, list[float]]:
     }
 
 
-def calibrate(recipe: Recipe, fit: Fit, controls: Mapping[str, Control]) -> Finder:
-    """Set the vetoes for BDTs that are already fitted."""
-    require_classes(recipe, controls)
+def located(grid: Grid, jets: Columns) -> Columns:
+    """Reduce control jets, with their variables, to the few columns that calibration needs."""
+    kept = ("lot", "weight", "leading", "crowded", *CONDITIONS)
+    return {name: jets[name] for name in kept} | grid.coordinates(jets)
+
+
+def train(recipe: Recipe, samples: Mapping[str, Sample], *, threads: int) -> Finder:
+    """Fit the BDTs on one half of each sample, and set the thresholds on the other."""
+    return calibrate_on_fitted(recipe, fit_bdts(recipe, samples, threads=threads), samples)
+
+
+def calibrate_on_fitted(recipe: Recipe, fit: Fit, samples: Mapping[str, Sample]) -> Finder:
+    """Set the thresholds on samples that still have their variables."""
+    grid = recipe.method.grid(recipe, fit.bdts)
+    reduced = {k: Sample(located(grid, v.columns), v.seen, v.limit) for k, v in samples.items()}
+    return calibrate(recipe, fit, reduced)
+
+
+def calibrate(recipe: Recipe, fit: Fit, samples: Mapping[str, Sample]) -> Finder:
+    """Set the thresholds for BDTs that are already fitted, on :func:`located` jets."""
+    require_classes(recipe, samples)
+    recipe = recipe.settled(recipe.classes, inputs_needed(recipe.variable_names))
+    grid = recipe.method.grid(recipe, fit.bdts)
+    kept, descriptions = {}, {}
     for name in recipe.classes:
-        _check_size(recipe, name, controls[name].jets, controls[name].held_out.sums())
-    return Finder.freeze(recipe, fit, {name: controls[name] for name in recipe.classes})
+        jets = samples[name].columns
+        held_out = is_held_out(jets["lot"], fit.last_lots.get(name))
+        effective = _check_size(recipe, name, samples[name], jets["weight"][held_out])
+        kept[name] = grid.keep(name, jets | {"held_out": held_out})
+        occupancy = grid.occupancy(kept[name])
+        descriptions[name] = ControlSummary(
+            jets=len(held_out),
+            held_out=int(held_out.sum()),
+            effective_held_out=effective,
+            conditions={key: Moments.of(jets[key]) for key in CONDITIONS},
+            occupancy=None if occupancy is None else pack(occupancy, "<f4"),
+        )
+    table = grid.table(kept, recipe.total_rates)
+    p_values = np.array([grid.p_values(name, kept[name]) for name in recipe.classes])
+    draft = Contents(
+        recipe=recipe,
+        fit=fit,
+        controls=measured_on(grid, kept, table, recipe.total_rates, descriptions),
+        calibration={
+            name: {key: PackedArray.of(array) for key, array in arrays.items()}
+            for name, arrays in kept.items()
+        },
+        table=pack(table, grid.table_type),
+        p_values=pack(np.maximum(p_values, _LEAST_P_VALUE), "<f2"),
+        probes=blank_probes(),
+    )
+    return Finder.freeze(draft)
 
 
-def _check_size(
-    recipe: Recipe, name: str, jets: int, held_out: Sums, *, capped: bool = False
-) -> None:
+def _check_size(recipe: Recipe, name: str, sample: Sample, held_out_weights: Floats) -> float:
+    """Refuse a sample that cannot show the class's smallest target; return its effective count."""
     targets = [promise.target for promise in promises_of(recipe) if promise.against == name]
     rate, confidence = min(targets, default=0.5), recipe.method.table.confidence
-    check_size(name, rate, confidence, jets, held_out, capped=capped)
+    sums = Sums(held_out_weights.sum(), np.square(held_out_weights).sum())
+    check_size(name, rate, confidence, len(sample), sums, capped=sample.is_capped)
+    return float(effective_count(sums))

@@ -2,17 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import astuple
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from ..bdt.evaluator import Ensemble
 from ..bdt.trees import BDT
-from ..controls.counts import Control
+from ..controls.counts import Tally
 from ..core.schema import Model
+from ..core.statistics import TOTAL, Share, share
 from ..core.typing import Columns, Floats, Indices, Mask
+from ..jets.arrays import Jets
 from ..variables import Variable
+from .corrections import Node
 from .segments import Segmentation
 from .settings import SharedSettings, Veto
 
@@ -31,9 +36,6 @@ class TableSettings(Model):
 class Method(Model, ABC):
     """A method's own settings, which are keys of the recipe, and all that depends on them."""
 
-    #: Whether :meth:`fit` needs the control jets' constituents and tracks.
-    learns_from_particles: ClassVar[bool] = False
-
     table: TableSettings
 
     @abstractmethod
@@ -42,11 +44,11 @@ class Method(Model, ABC):
 
     @abstractmethod
     def scope(self, jets: str) -> str:
-        """Say for which of the ``jets``, such as "leading jets", the rates hold."""
+        """Say for which of the ``jets``, such as "leading jets", the rates were set."""
 
     @abstractmethod
-    def fit(self, shared: SharedSettings, halves: Mapping[str, Columns]) -> list[BDT]:
-        """Fit the BDTs on each class's training jets."""
+    def fit(self, shared: SharedSettings, halves: Mapping[str, Columns], threads: int) -> list[BDT]:
+        """Fit the BDTs on each class's training jets. They must not depend on the ``threads``."""
 
     @abstractmethod
     def grid(self, shared: SharedSettings, bdts: Sequence[BDT]) -> "Grid":
@@ -54,6 +56,10 @@ class Method(Model, ABC):
 
     def check(self, shared: SharedSettings) -> None:
         """Raise a ``ValueError`` if these settings do not go with the shared ones."""
+
+    def particle_columns(self, jets: Jets, shared: SharedSettings) -> dict[str, Any]:
+        """Return what :meth:`fit` needs of control jets besides their variables."""
+        return {}
 
     def optional_variables(self) -> list[str]:
         """Return the variables that are used if the input has what they need."""
@@ -73,13 +79,27 @@ class Method(Model, ABC):
 
 
 class Location(NamedTuple):
-    """Where jets lie. ``cell`` indexes the flattened table, and ``ranks`` each class's p-values."""
+    """Where jets lie. The ``coordinates`` are the method's own, with a row for each jet."""
 
     segment: Indices
     kind: Indices
     responses: dict[str, Floats]
-    cell: Indices
-    ranks: dict[str, Indices]
+    coordinates: Columns
+
+    def select(self, which: Indices) -> "Location":
+        """Pick jets."""
+        responses = {name: each[which] for name, each in self.responses.items()}
+        coordinates = {name: each[which] for name, each in self.coordinates.items()}
+        return Location(self.segment[which], self.kind[which], responses, coordinates)
+
+
+class Exported(NamedTuple):
+    """A table for correctionlib: its inputs, its top node, and the formulas that it refers to."""
+
+    variables: list[str]
+    margins: list[str]
+    node: Node
+    formulas: Sequence[Node] = ()
 
 
 def response_bins(response: Floats, bins: int) -> Indices:
@@ -97,8 +117,13 @@ def require_few_cells(cells: int) -> None:
 
 
 class Grid(ABC):
-    """A table's axes, and the way in which control samples decide its cells."""
+    """A table's axes, and the way in which calibration jets decide its contents.
 
+    Unless a method says otherwise, a jet's one coordinate is its ``cell``, the table is true
+    where jets are anomalous, and a finder keeps the control jets' weights in each cell.
+    """
+
+    table_type: ClassVar[str] = "?"
     #: The table's shape, and how many p-values each class has.
     shape: tuple[int, ...]
     rank_count: int
@@ -114,43 +139,64 @@ class Grid(ABC):
         self.kinds = {segment.name: segment.description for segment in shared.segments}
 
     @abstractmethod
-    def locate(self, values: Mapping[str, Floats]) -> Location:
-        """Find each jet's segment, kind, responses and cell."""
+    def locate(self, values: Mapping[str, Floats], table: NDArray[Any]) -> Location:
+        """Find each jet's segment, kind, responses and coordinates."""
 
     @abstractmethod
-    def oddness(self, location: Location, table: Mask, p_values: Floats) -> Floats:
+    def oddness(self, location: Location, table: NDArray[Any], p_values: Floats) -> Floats:
         """Return a continuous score from 0 to 1, which grows as jets become less standard."""
 
     @abstractmethod
-    def count(self, name: str, columns: Columns) -> Control:
-        """Histogram control jets of the class ``name``."""
+    def table(self, kept: Mapping[str, Columns], rates: Mapping[str, float]) -> NDArray[Any]:
+        """Set the table for these total ``rates``, from what :meth:`keep` gave for each class."""
 
     @abstractmethod
-    def table(self, controls: Mapping[str, Control], rates: Mapping[str, float]) -> Mask:
-        """Set the vetoes for these total ``rates``: true in the cells where a jet is anomalous."""
-
-    @abstractmethod
-    def p_values(self, control: Control) -> Floats:
+    def p_values(self, name: str, kept: Columns) -> Floats:
         """Return, by rank, the fraction of a class that is at least as unusual for it."""
 
     @abstractmethod
-    def exported(self, table: Mask) -> tuple[list[str], list[str], dict[str, Any]]:
-        """Return the variables and the margins that the table takes, and its correctionlib node."""
+    def exported(self, table: NDArray[Any]) -> Exported:
+        """Describe the table for correctionlib."""
 
-    def parts(self) -> dict[str, Mask]:
-        """Return the sets of cells whose rates a finder records, besides the total."""
-        return {}
+    def coordinates(self, values: Mapping[str, Floats]) -> Columns:
+        """Return what decides a jet, whatever the table holds."""
+        return self.locate(values, np.empty(0)).coordinates
 
-    def occupancy(self, control: Control) -> Floats | None:
+    @staticmethod
+    def passes(table: NDArray[Any], coordinates: Columns) -> Mask:
+        """Mark the jets that pass every veto."""
+        return table.ravel()[coordinates["cell"]]
+
+    def ranks(self, location: Location) -> Sequence[Indices]:
+        """Return, for each class, the jets' places among its :meth:`p_values`."""
+        return [location.coordinates["cell"]] * len(self.shared.classes)
+
+    def keep(self, name: str, jets: Columns) -> Columns:
+        """Return the arrays that a finder keeps of the class ``name``, to set any table from.
+
+        The ``jets`` have their coordinates, ``weight``, ``held_out``, ``leading`` and ``crowded``.
+        """
+        halves = {"training": ~jets["held_out"], "held_out": jets["held_out"]}
+        return {
+            key: np.array(
+                astuple(Tally.count(jets["cell"][half], jets["weight"][half], self.shape))
+            )
+            for key, half in halves.items()
+        }
+
+    def measured(self, kept: Columns, table: NDArray[Any]) -> dict[str, Share]:
+        """Return the fraction of the calibration jets that passes, in any parts and in total."""
+        held_out = Tally(*kept["held_out"])
+        return {TOTAL: share(held_out.sums(table), held_out.sums())}
+
+    def occupancy(self, kept: Columns) -> Floats | None:
         """Return a class's weight in each segment's cells, if the table has segments."""
         return None
 
-    def ranges(self, control: Control) -> Ranges:
-        """Return the ranges of the variables over which a class's thresholds were set."""
+    def ranges(self, kept: Columns, rate: float) -> Ranges:
+        """Return the ranges of the variables over which a class's ``rate`` is calibrated."""
         return {}
 
-    def extrapolated(
-        self, values: Mapping[str, Floats], cell: Indices, ranges: Sequence[Ranges]
-    ) -> Mask:
-        """Mark the jets outside the :meth:`ranges` of the class that is nearest to them."""
-        return np.zeros(len(cell), bool)
+    def nearest_class(self, location: Location) -> Indices:
+        """Return the class whose :meth:`ranges` apply to each jet."""
+        return np.zeros(len(location.segment), np.int64)

@@ -25,13 +25,19 @@ ClassName = Annotated[str, StringConstraints(to_lower=True, pattern=r"^\w+$")]
 
 
 class Training(Model):
-    """Which jets are learnt from."""
+    """Which jets are used: at most ``max_jets`` of a class, and ``max_fitted`` in the fit."""
 
     jets: Literal["leading", "all"]
     max_jets: int = Field(ge=100, le=20_000_000)
+    max_fitted: int = Field(10_000_000, ge=50)
     seed: int = Field(ge=0, lt=2**32)
     truth: dict[ClassName, int]
     truth_radius: float = Field(gt=0)
+
+    @property
+    def sample_size(self) -> int:
+        """The most jets of a class that are held with their variables; half are fitted on."""
+        return min(self.max_jets, 2 * self.max_fitted)
 
 
 class Veto(Model):

@@ -12,10 +12,9 @@ from pydantic import (
     model_validator,
 )
 
-from ..core.errors import InputError, suggest
-from ..core.schema import Model, overlay, read_toml
+from ..core.errors import InputError
+from ..core.schema import Model, built_in_path, overlay, read_toml
 from ..core.statistics import TOTAL
-from ..jets.arrays import JetDefinition
 from ..methods import METHODS
 from ..methods.base import Method
 from ..methods.segments import Segment, Segmentation
@@ -83,17 +82,6 @@ class Recipe(SharedSettings):
         """Every variable that is computed."""
         return list(dict.fromkeys(self.required_variables + self.method.optional_variables()))
 
-    @property
-    def oddness(self) -> bool:
-        """Whether training needs the control jets' particles."""
-        return self.method.learns_from_particles
-
-    @property
-    def training_definition(self) -> JetDefinition:
-        """The jets to gather, before it is known which optional classes are given."""
-        seeds = self.jets.track_seeds or any(c.track_seeds for c in self.optional_classes.values())
-        return self.jets.model_copy(update={"track_seeds": seeds})
-
     def settled(self, classes: Collection[str], offered: Collection[OptionalInput]) -> Self:
         """Return the recipe for control samples of these ``classes``, with the inputs ``offered``.
 
@@ -158,7 +146,11 @@ def _changed(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     if changes.get("method", base["method"]) != base["method"]:
         old_keys = METHODS[base["method"]].model_fields
         base = {key: value for key, value in base.items() if key not in old_keys}
-    return overlay(base, changes)
+    merged = overlay(base, changes)
+    # Tables are merged, so an empty one would otherwise leave truth matching on.
+    if isinstance(training := changes.get("training"), dict) and training.get("truth") == {}:
+        merged["training"]["truth"] = {}
+    return merged
 
 
 def _implied_by(changes: dict[str, Any]) -> str:
@@ -176,7 +168,5 @@ def _built_in_paths() -> dict[str, Path]:
 
 def _built_in(name: str) -> dict[str, Any]:
     paths = _built_in_paths()
-    if name not in paths:
-        raise InputError(f"Unknown recipe {name!r}. {suggest(name, paths)}")
-    data = read_toml(paths[name])
+    data = read_toml(built_in_path(name, paths, "recipe"))
     return _changed(_built_in(data.pop("extends")), data) if "extends" in data else data

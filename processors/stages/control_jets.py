@@ -1,20 +1,54 @@
 """Control samples from chunks: which jets belong to a class, and how datasets are weighted."""
 
-from collections.abc import Collection, Mapping
+import functools
+import operator
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from anomaly.controls.split import draw_lots
+from anomaly.controls.split import Sample, draw_lots
 from anomaly.core.errors import InputError
 from anomaly.core.typing import Columns, Mask
-from anomaly.jets.arrays import JetDefinition, Jets
+from anomaly.jets.arrays import JetDefinition, Jets, Ragged
+from anomaly.jets.geometry import count_near
 from anomaly.recipes.model import Recipe
 from anomaly.variables import measure
 
 from ..reading.chunk import Chunk
-from .base import Datasets
+from .base import Datasets, Stage
+from .summary import Summary, added
 from .totals import Total, count
+
+# A jet with another one within this Delta R has a close neighbour.
+_NEIGHBOUR_DISTANCE = 2.0
+
+
+class ControlStage(Stage):
+    """A stage that keeps a bounded sample of each class's control jets."""
+
+    needs_truth = pools_classes = True
+    sample_limit: int
+    recipe: Recipe
+
+    def add(self, summaries: Sequence[Summary]) -> Summary:
+        """Add up the counts, and keep the sample bounded."""
+        sample = functools.reduce(operator.add, map(self._sample, summaries))
+        return replace(added(summaries), sample=sample.columns)
+
+    def class_samples(self, totals: Mapping[str, Total], recipe: Recipe) -> dict[str, Sample]:
+        """Join the datasets of each class, weighted by their cross sections."""
+        return {
+            name: functools.reduce(
+                operator.add, (self._sample(totals[key].summary, s) for key, s in scales.items())
+            )
+            for name, scales in class_scales(totals, recipe).items()
+        }
+
+    def _sample(self, summary: Summary, scale: float = 1.0) -> Sample:
+        columns = summary.sample | {"weight": summary.sample["weight"] * np.float64(scale)}
+        return Sample(columns, int(summary.sums["jets"]), self.sample_limit)
 
 
 def control_jets(
@@ -22,7 +56,8 @@ def control_jets(
 ) -> tuple[Jets, Columns, dict[str, Any]]:
     """Return the sound jets that stand for their class, their columns, and the chunk's counts.
 
-    The columns are the ``variables``, the conditions, and each jet's lot, weight and rank.
+    The columns are the ``variables``, the conditions, and each jet's lot and weight, and
+    whether it is ``leading`` or ``crowded``.
     """
     name, training = chunk.jet_class, recipe.training
     chosen = np.full(len(chunk.jets), name in recipe.classes)
@@ -36,6 +71,7 @@ def control_jets(
         "lot": draw_lots(jets, training.seed),
         "weight": chunk.weight[chunk.event[chosen]],
         "leading": chunk.leading[chosen],
+        "crowded": _crowded(chunk)[chosen],
         "rho": jets.rho,
         "n_constituents": jets.constituents.counts,
         **measurement.values,
@@ -43,6 +79,12 @@ def control_jets(
     sound = measurement.sound
     columns = {key: column[sound] for key, column in columns.items()}
     return jets.select(sound), columns, count(chunk, measurement, of=chosen)
+
+
+def _crowded(chunk: Chunk) -> Mask:
+    jets = chunk.stored
+    by_event = Ragged.from_counts(chunk.jet_counts(), pt=jets.pt, eta=jets.eta, phi=jets.phi)
+    return count_near(by_event.select(chunk.event), jets.eta, jets.phi, _NEIGHBOUR_DISTANCE) > 1
 
 
 def _matched(chunk: Chunk, pdg_id: int, radius: float) -> Mask:

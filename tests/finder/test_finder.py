@@ -47,7 +47,8 @@ def test_score_follows_the_papers_definitions(finder, real_jets):
 @pytest.mark.parametrize(("field", "value"), [("eta", 3.0), ("pt", 20.0), ("pt", np.nan)])
 def test_jets_outside_the_promise_are_not_judged(finder, real_jets, field, value):
     anomalous = real_jets[finder.score(real_jets).anomalous]
-    scores = finder.score(ak.with_field(anomalous, value, field))
+    changed = ak.with_field(anomalous[:3], value, field)
+    scores = finder.score(ak.concatenate([changed, real_jets]))[:3]
     assert not ak.any(scores.anomalous | scores.judged)
     assert ak.all(ak.is_none(scores.segment))
 

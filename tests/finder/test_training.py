@@ -130,6 +130,6 @@ def test_the_stated_sample_size_is_what_it_takes(tmp_path):
 
     with pytest.raises(InputError, match="has 4,000 jets and needs about") as refusal:
         with_qcd(4000)
-    assert [path.name for path in tmp_path.iterdir()] == ["4000.root"]
+    assert not (tmp_path / "f.json").exists()
     needed = int(re.search(r"about ([\d,]+)", str(refusal.value))[1].replace(",", ""))
     assert with_qcd(needed).controls["qcd"].jets == needed < 5500

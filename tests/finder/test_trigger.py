@@ -49,6 +49,26 @@ def test_xgboost_and_correctionlib_alone_give_the_decision(name, real_jets, tmp_
     assert decisions.astype(bool).tolist() == scores.anomalous.to_list()
 
 
+def test_the_exported_vectors_can_be_reproduced(name, tmp_path):
+    processors.export(name, tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    vectors = ak.from_json(tmp_path / manifest["test_vectors"]["file"])
+    assert 0 < ak.sum(vectors.anomalous) < len(vectors)
+    for variable in manifest["definitions"]:
+        assert (
+            len(np.unique(vectors.variables[variable].to_numpy())) > 1 or variable == "calo_share"
+        )
+    for margin, bdt in manifest["bdts"].items():
+        inputs = np.column_stack([vectors.variables[key].to_numpy() for key in bdt["inputs"]])
+        predicted = xgboost.Booster(model_file=tmp_path / bdt["file"]).inplace_predict(inputs)
+        np.testing.assert_allclose(vectors.margins[margin], predicted, atol=1e-5)
+    scores = Finder.load(name).score(vectors.jet, extrapolate=True)
+    assert scores.anomalous.to_list() == vectors.anomalous.to_list()
+    np.testing.assert_allclose(scores.tau1, vectors.variables.tau1)
+    assert {rate["class"] for rate in manifest["rates"]} == {"photon", "electron", "tau", "qcd"}
+    assert all(each["definition"] for each in manifest["definitions"].values())
+
+
 def test_online_from_jets(name):
     finder, path = Finder.load(name), DEMO / "test/ditau.root"
     batch = finder.score(jets_of(path)[:300]).anomalous.to_list()

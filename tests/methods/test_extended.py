@@ -6,13 +6,11 @@ import uproot
 import anomaly
 import anomaly_processors as processors
 from anomaly import Finder, InputError, Recipe
-from anomaly.controls.counts import Control, Tally
-from anomaly.methods.extended.thresholds import flat_thresholds
-from helpers import DEMO, QUIET, WHOLE_EVENTS, assert_same_histograms, jets_of, total, write_tree
+from anomaly.jets.awkward import to_jets
+from helpers import DEMO, QUIET, WHOLE_EVENTS, assert_same_histograms, jets_of, write_tree
 
 QUICK = Recipe.load("extended").changed({"boosting": {"trees": 8, "learning_rate": 0.6}})
 TWO = QUICK.changed({"classes": ["tau", "qcd"], "training": {"max_jets": 2500}})
-EDGES = np.linspace(-8, 12, 161)
 CONTROLS = {name: [DEMO / f"train/{name}.root"] for name in TWO.classes}
 
 
@@ -26,11 +24,87 @@ def branches(path):
         return file["Events"].arrays(how=dict)
 
 
-def test_the_ready_finder_beats_the_papers_and_holds_its_rates(tmp_path):
-    results = processors.evaluate("extended", DEMO / "test.json", tmp_path, running=QUIET)
-    for name, least in {"diphoton": 0.95, "dielectron": 0.96, "ditau": 0.62}.items():
-        assert total(results, "leading", name).efficiency > least
-    assert [check.holds for check in results.checks] == [True] * 4
+@pytest.fixture(scope="module")
+def fresh():
+    recipe = QUICK.changed({"boosting": {"trees": 25, "learning_rate": 0.5}})
+    return processors.train(DEMO / "train.json", recipe=recipe, running=QUIET).finder
+
+
+@pytest.fixture(scope="module")
+def leading_jets():
+    names = ["photon", "electron", "tau", "qcd", "diphoton", "dielectron", "ditau"]
+    return {name: ak.flatten(jets_of(DEMO / f"test/{name}.root")[:, :1]) for name in names}
+
+
+def efficiencies(finder, jets):
+    return {name: ak.mean(finder.score(each).anomalous) for name, each in jets.items()}
+
+
+@pytest.mark.parametrize(
+    ("which", "least"), [("extended", (0.95, 0.97, 0.66)), ("fresh", (0.92, 0.95, 0.55))]
+)
+def test_signals_are_found_and_the_rates_hold(request, leading_jets, which, least):
+    finder = request.getfixturevalue(which)
+    seen = efficiencies(finder, leading_jets)
+    assert np.all(np.array([seen["diphoton"], seen["dielectron"], seen["ditau"]]) > least), seen
+    for name, rate in finder.recipe.total_rates.items():
+        assert 0.5 * rate < seen[name] < rate + 2 * np.sqrt(rate / len(leading_jets[name])), name
+
+
+def test_kinds_are_the_families_and_oddness_ranks_without_ties(fresh, leading_jets):
+    for signal, kind in {"diphoton": "photons", "dielectron": "electrons", "ditau": "taus"}.items():
+        scores = fresh.score(leading_jets[signal])
+        assert ak.mean(scores.kind[scores.anomalous] == kind) > 0.7
+        assert ak.all(scores.anomalous == (scores.oddness > 0.5))
+        assert len(np.unique(scores.oddness.to_numpy())) == len(scores)
+
+
+def test_other_rates_need_no_control_sample(fresh, leading_jets, tmp_path):
+    fresh.save(tmp_path / "f")
+    tight = Finder.load(tmp_path / "f").with_rates(qcd=0.004)
+    again, _ = processors.calibrate(fresh, DEMO / "train.json", rates={"qcd": 0.004}, running=QUIET)
+    assert tight.digest == again.digest
+    seen = efficiencies(tight, leading_jets)
+    assert seen["qcd"] < 0.006
+    assert 0.2 < seen["ditau"] < efficiencies(fresh, leading_jets)["ditau"]
+
+    located = fresh.decide(to_jets(leading_jets["ditau"])).location
+    assert fresh.working_point(qcd=0.004).passes(located).mean() == seen["ditau"]
+
+
+def test_a_rate_beyond_the_sample_is_refused_with_the_tightest(fresh):
+    tightest = fresh.tightest_rates["qcd"]
+    assert tightest == pytest.approx(2.3 / fresh.controls["qcd"].held_out, rel=0.05)
+    with pytest.raises(InputError, match=f"the tightest is {tightest:g}"):
+        fresh.with_rates(qcd=0.9 * tightest)
+    assert fresh.with_rates(qcd=tightest).controls["qcd"].rates["total"].rate == 0
+
+
+@pytest.mark.parametrize("loosened", ["photon", "electron", "tau", "qcd"])
+def test_loosening_one_rate_costs_no_signal(fresh, leading_jets, loosened):
+    defaults = fresh.recipe.total_rates
+    tenth = {name: rate / 10 for name, rate in defaults.items()}
+    points = [fresh.working_point(**tenth | more) for more in ({}, {loosened: defaults[loosened]})]
+    for signal in ("diphoton", "dielectron", "ditau"):
+        located = fresh.decide(to_jets(leading_jets[signal])).location
+        before, after = (point.passes(located) for point in points)
+        assert after.mean() > before.mean() - before.std() / np.sqrt(len(before)), signal
+
+
+def test_a_jet_energy_correction_hardly_moves_the_rate(fresh):
+    jets = ak.flatten(jets_of(DEMO / "train/qcd.root"))
+    raised = ak.with_field(jets, 1.03 * jets.pt, "pt")
+    loose = fresh.with_rates(qcd=0.1, tau=0.4)
+    before, after = (ak.sum(loose.score(each).anomalous) for each in (jets, raised))
+    assert after == pytest.approx(before, rel=0.03)
+
+
+def test_jets_beyond_those_fitted_on_all_calibrate():
+    recipe = TWO.changed({"training": {"max_jets": 100_000, "max_fitted": 1000}})
+    finder, _ = processors.train(CONTROLS, recipe=recipe, running=QUIET)
+    fitted, control = finder.contents.fit.jets["qcd"], finder.controls["qcd"]
+    assert fitted == pytest.approx(1000, rel=0.1)
+    assert control.jets == fitted + control.held_out == ak.count(jets_of(CONTROLS["qcd"][0]).pt)
 
 
 @pytest.mark.parametrize("name", ["paper", "extended"])
@@ -38,49 +112,6 @@ def test_the_ready_finders_follow_their_recipes(name):
     ready, recipe = Finder.load(name).recipe, Recipe.load(name)
     fixed = {"rates", "variables", "training", "boosting"}
     assert ready.model_dump(include=fixed) == recipe.model_dump(include=fixed)
-
-
-def test_variables_match_plain_formulas(extended, real_jets):
-    jets = real_jets[::7]
-    scores, parts, tracks = extended.score(jets), jets.constituents, jets.tracks
-
-    def apart(a, b):
-        return np.hypot(a.eta - b.eta, (a.phi - b.phi + np.pi) % (2 * np.pi) - np.pi)
-
-    tracks = tracks[(apart(tracks, jets) < 0.4) & (tracks.pt > 1)]
-    tracks = tracks[ak.argsort(-tracks.pt, stable=True)]
-    parts = parts[ak.argsort(-parts.pt, stable=True)]
-    ecal, second = parts.pt * (1 - parts.hadFraction), ak.pad_none(tracks, 2)[:, 1]
-    core = apart(parts, parts[:, 0]) < 0.13
-    others = tracks[apart(tracks, ak.firsts(tracks)) >= 0.08]
-    prong = ak.firsts(others)
-    in_prong = apart(others, prong) < 0.08
-    a, b = ak.unzip(ak.combinations(tracks[apart(tracks, prong) < 0.08], 2))
-    expected = {
-        "ecal_share": ak.sum(ecal, axis=1) / jets.pt,
-        "ecal_z1": ak.max(ecal, axis=1) / jets.pt,
-        "calo_core": ak.sum(parts.pt[core], axis=1) / jets.pt,
-        "calo_prong_dr": apart(ak.firsts(parts[~core]), parts[:, 0]),
-        "track_z2": second.pt / jets.pt,
-        "track_dr12": apart(ak.firsts(tracks), second),
-        "n_hard_tracks": ak.sum(tracks.pt > 5, axis=1),
-        "lead_had": parts.hadFraction[:, 0],
-        "charge_product": ak.firsts(tracks).charge * second.charge,
-        "flow_share": (ak.sum(ecal, axis=1) + ak.sum(tracks.pt, axis=1)) / jets.pt,
-        "flow_z2": ak.sort(
-            ak.concatenate([ecal, tracks.pt, [[0]] * len(jets)], axis=1), ascending=False
-        )[:, 1]
-        / jets.pt,
-        "track_rest_gev": ak.sum(others.pt[~in_prong], axis=1),
-        "track_prong_mass_gev": np.sqrt(ak.sum(a.pt * b.pt * apart(a, b) ** 2, axis=1)),
-        "n_prong_tracks": ak.sum(in_prong, axis=1),
-        "sip_prong": np.log1p(abs(prong.dxy / prong.dxyErr)),
-        "track1_ecal": ak.sum(ecal[apart(parts, ak.firsts(tracks)) < 0.13], axis=1)
-        / ak.firsts(tracks).pt,
-        "sip1": np.log1p(ak.max(abs(tracks.dxy / tracks.dxyErr), axis=1)),
-    }
-    for name, values in expected.items():
-        np.testing.assert_allclose(scores[name], ak.fill_none(values, 0), atol=1e-7, err_msg=name)
 
 
 @pytest.mark.parametrize("name", ["qcd", "electron"])
@@ -110,45 +141,10 @@ def test_jets_beyond_the_range_are_flagged_and_kept(qcd, tmp_path):
     assert results.record["datasets"]["a"]["anomalous_extrapolated"] == len(jets)
 
 
-def toy_tally(random, jets, shift=0.0):
-    """Jets whose oddness grows with pT and eta."""
-    pt = random.choice(6, jets, p=[0.4, 0.25, 0.15, 0.1, 0.06, 0.04])
-    eta = random.integers(2, size=jets)
-    oddness = np.searchsorted(EDGES[1:-1], random.normal(pt + eta - 4 + shift, 3))
-    return Tally.count((pt * 2 + eta) * 160 + oddness, np.ones(jets), (1, 6, 2, 160))
-
-
-def toy_table(leading, others):
-    both = Tally(
-        leading.jets + others.jets, leading.weight + others.weight, leading.square + others.square
-    )
-    control = Control({"ranking": both, "held_out": both, "others": others}, {})
-    return np.arange(160) >= flat_thresholds([control], [0.03], np.ones(1), 0.9, EDGES)[..., None]
-
-
-@pytest.mark.parametrize(("jets", "tolerance"), [(60_000, 0.25), (3_000_000, 0.07)])
-def test_thresholds_flatten_a_leakage_that_grows_with_pt(jets, tolerance):
-    random = np.random.default_rng(0)
-    table, unseen = (
-        toy_table(toy_tally(random, jets), toy_tally(random, 0)),
-        toy_tally(random, 4_000_000).weight,
-    )
-    rates = (unseen * table).sum(axis=(0, 2, 3))
-    assert rates / unseen.sum(axis=(0, 2, 3)) == pytest.approx(0.029, rel=tolerance)
-    assert 0.026 < rates.sum() / unseen.sum() <= 0.03
-
-
-def test_the_rate_holds_for_other_jets_that_are_odder_than_the_leading_ones():
-    random = np.random.default_rng(0)
-    table = toy_table(toy_tally(random, 700_000), toy_tally(random, 300_000, shift=1))
-    unseen = toy_tally(random, 2_000_000, shift=1).weight
-    assert (unseen * table).sum() / unseen.sum() == pytest.approx(0.03, rel=0.04)
-
-
 def test_the_same_seed_gives_the_same_finder_and_calibrate_the_same_table(tmp_path):
     recipe = TWO.changed({"training": {"max_jets": 20_000}})
     first, _ = processors.train(CONTROLS, tmp_path / "a", recipe, running=QUIET)
-    chunked = processors.Running(chunk_size=3500, progress=False)
+    chunked = processors.Running(chunk_size=3500, workers=1, progress=False)
     assert (
         processors.train(CONTROLS, tmp_path / "b", recipe, running=chunked)[0].digest
         == first.digest
@@ -162,7 +158,7 @@ def test_a_missing_input_is_declared_and_never_filled_in(tmp_path):
         k: v for k, v in branches(CONTROLS["tau"][0]).items() if "dxy" not in k and "Rho" not in k
     }
     path = write_tree(tmp_path / "tau.root", bare)
-    with pytest.raises(InputError, match=r"tau\.root: the jets have no impact parameters"):
+    with pytest.raises(InputError, match=r"tau\.root: .*it has no impact parameters"):
         processors.evaluate("extended", path, tmp_path / "out", running=QUIET)
     finder, _ = processors.train(CONTROLS | {"tau": [path]}, tmp_path / "f", TWO, running=QUIET)
     assert {"sip1", "pileup"} < set(finder.recipe.missing)

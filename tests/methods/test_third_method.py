@@ -7,9 +7,9 @@ import pytest
 import anomaly_processors as processors
 from anomaly import Finder, Recipe
 from anomaly.bdt.xgboost import boost
-from anomaly.controls.counts import Control, tail_shares
+from anomaly.controls.counts import Tally, tail_shares
 from anomaly.methods import METHODS
-from anomaly.methods.base import Grid, Location, Method, response_bins
+from anomaly.methods.base import Exported, Grid, Location, Method, response_bins
 from anomaly.methods.corrections import binning
 from anomaly.variables import Variable
 from helpers import DEMO, QUIET, total
@@ -35,9 +35,9 @@ class UnlikeQcd(Method):
     def scope(self, jets):
         return f"The QCD rate holds for {jets}."
 
-    def fit(self, shared, halves):
+    def fit(self, shared, halves, threads):
         classes = halves["qcd"], halves["photon"]
-        return boost(classes, [1, 1], self.inputs, shared.boosting, threads=1)
+        return boost(classes, [1, 1], self.inputs, shared.boosting, threads=threads)
 
     def grid(self, shared, bdts):
         return OneCut(self, shared, bdts)
@@ -50,27 +50,24 @@ class OneCut(Grid):
         self.shape = (self.rank_count,)
         self.responses = [Variable("photon_vs_qcd", "response", 0, 1)]
 
-    def locate(self, values):
+    def locate(self, values, table):
         response = np.clip(self.ensemble.margins(values)[0] / 20 + 0.5, 0, 1)
         segment, cell = self.segmentation(values), response_bins(response, self.rank_count)
-        ranks = dict.fromkeys(self.shared.classes, cell)
-        return Location(segment, segment, {"photon_vs_qcd": response}, cell, ranks)
+        return Location(segment, segment, {"photon_vs_qcd": response}, {"cell": cell})
 
     def oddness(self, location, table, p_values):
         return location.responses["photon_vs_qcd"]
 
-    def count(self, name, columns):
-        return Control.count(self.locate(columns).cell, columns, self.shape)
+    def table(self, kept, rates):
+        return self.p_values("qcd", kept["qcd"]) <= rates["qcd"]
 
-    def table(self, controls, rates):
-        return self.p_values(controls["qcd"]) <= rates["qcd"]
-
-    def p_values(self, control):
-        return tail_shares(control.held_out, np.arange(self.rank_count)[::-1])
+    def p_values(self, name, kept):
+        held_out = Tally(*kept["held_out"])
+        return tail_shares(held_out, np.arange(self.rank_count)[::-1], held_out.sums())
 
     def exported(self, table):
         edges = {"margin": np.linspace(-10, 10, self.rank_count + 1)}
-        return [], ["margin"], binning(edges, table.astype(float).tolist())
+        return Exported([], ["margin"], binning(edges, table.astype(float).tolist()))
 
 
 def test_a_third_method_is_trained_saved_evaluated_and_exported(monkeypatch, tmp_path, real_jets):

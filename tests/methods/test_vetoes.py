@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from anomaly import InputError, Recipe
-from anomaly.controls.counts import Control, Tally, check_size
+from anomaly.controls.counts import Tally, check_size
 from anomaly.core.statistics import Sums
-from anomaly.methods.paper.vetoes import set_vetoes
+from anomaly.methods.paper.vetoes import Halves, set_vetoes
 
 TARGET, TOYS = 0.02, 60
 RECIPE = Recipe.load("paper").changed(
@@ -41,7 +41,7 @@ def true_rates(recipe, jets, *, signed=False, in_sample=False):
     for _ in range(TOYS):
         ranking = draw(random, jets, signed)
         held_out = ranking if in_sample else draw(random, jets, signed)
-        control = Control({"ranking": ranking, "held_out": held_out}, {})
+        control = Halves(ranking, held_out)
         table = set_vetoes(
             recipe.method, recipe.segment_names, {"qcd": control, "tau": control}, recipe.rates
         )

@@ -32,3 +32,26 @@ def test_a_config_as_windows_saves_it(tmp_path):
     assert recipe.rates == {"qcd": 0.01, "tau": 0.1}
     assert (recipe.method.table.bins, recipe.method.table.smoothing) == (9, 0.7)
     assert Recipe.load("paper", config=tmp_path / "a.toml", rates={"QCD": 0.2}).rates["qcd"] == 0.2
+
+
+def test_an_empty_truth_table_turns_matching_off(tmp_path):
+    (tmp_path / "a.toml").write_text("training.truth = {}")
+    assert Recipe.load(config=tmp_path / "a.toml").training.truth == {}
+
+
+def test_a_config_with_the_papers_keys_starts_from_its_recipe(tmp_path):
+    (tmp_path / "a.toml").write_text('vetoes = [{segment="HC0", against="qcd", target=0.1}]')
+    assert Recipe.load(config=tmp_path / "a.toml").name == "paper"
+    with pytest.raises(InputError, match="unknown key 'vetoes'"):
+        Recipe.load("extended", config=tmp_path / "a.toml")
+
+
+def test_settling_follows_the_classes_and_the_inputs():
+    recipe = Recipe.load().changed({"classes": ["tau", "qcd"]})
+    plain, with_muons = (
+        recipe.settled([*recipe.classes, *more], ["rho"]) for more in ([], ["muon"])
+    )
+    assert (plain.jets.track_seeds, with_muons.jets.track_seeds) == (False, True)
+    assert {"sip1", "charge_sum"} < set(plain.missing)
+    assert "photons" not in plain.method.oddness.families
+    assert plain.settled(plain.classes, ["rho"]) == plain

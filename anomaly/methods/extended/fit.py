@@ -1,51 +1,75 @@
-"""Fitting the classifier of the standard classes and the odd one."""
+"""Fitting the classifier of the standard classes and the families of odd jets."""
 
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.random import Generator
 
 from ...bdt.trees import BDT
 from ...bdt.xgboost import boost
+from ...controls.counts import Tally
+from ...core.errors import InputError
 from ...core.typing import Columns
 from ...variables import measure
 from ..settings import SharedSettings
-from .odd_jets import odd_batches
-from .padded_jets import Parts
+from .axes import axis_edges, to_effective_counts
+from .odd_jets import odd_jets
 from .settings import Oddness
 
-# The odd class has many kinds, so it weighs as much as two standard ones.
-_ODD_WEIGHT = 2.0
+# All odd jets together weigh as much as this many standard classes.
+_ODD_WEIGHT = 3.0
 _MIN_ODD, _MAX_ODD = 60_000, 400_000
-_THREADS = 2
 
 
-def fit_oddness(
-    settings: Oddness, shared: SharedSettings, halves: Mapping[str, Columns]
-) -> list[BDT]:
-    """Return a BDT for each standard class, and a last one for the odd class."""
-    names = settings.variables
-    random = np.random.default_rng(shared.training.seed)
-    standard = [halves[name] for name in shared.classes]
-    wanted = settings.odd_per_standard * sum(len(each["lot"]) for each in standard)
+def _shuffled(random: Generator, samples: list[Columns], names: list[str], count: int) -> Columns:
+    """Draw each variable by itself: jets that are odd in no way that was foreseen."""
+    each_class = count // len(samples)
+    return {
+        name: random.permutation(np.ravel([random.choice(s[name], each_class) for s in samples]))
+        for name in names
+    }
+
+
+def _by_effective_count(sample: Columns, shared: SharedSettings) -> Columns:
+    """Give each bin of pT the weight of its effective count."""
+    pt_bin = axis_edges(shared.jets, [])["jet_pt"].searchsorted(sample["jet_pt"])
+    weight = np.abs(sample["weight"])
+    sums = Tally.count(pt_bin, weight, (pt_bin.max() + 1,))
+    return sample | {"weight": weight * to_effective_counts(sums.weight, sums.square)[pt_bin]}
+
+
+def odd_families(
+    settings: Oddness, shared: SharedSettings, samples: Mapping[str, Columns]
+) -> list[Columns]:
+    """Return the variables of each family's odd jets."""
+    random, names = np.random.default_rng(shared.training.seed), settings.variables
+    wanted = settings.odd_per_standard * sum(len(each["weight"]) for each in samples.values())
     count = int(np.clip(wanted, _MIN_ODD, _MAX_ODD))
+    batches: dict[str, list[Columns]] = {family: [] for family in settings.families}
+    for family, jets in odd_jets(random, settings, shared.jets, samples, count):
+        found = measure(jets, shared.jets, shared.variables, names)
+        batches[family].append({k: found.values[k][found.sound].astype(np.float32) for k in names})
+    *_, last_family = batches.values()
+    shuffled_count = round(count * settings.shuffled_share)
+    last_family.append(_shuffled(random, list(samples.values()), names, shuffled_count))
 
-    pools = [Parts.of(each) for each in standard]
-    prong_shares = [settings.prong_shares.get(name, 1.0) for name in shared.classes]
-    batches = []
-    for parts in odd_batches(random, pools, count, settings.composite_share, prong_shares):
-        found = measure(parts.jets(), shared.jets, shared.variables, names)
-        batches.append({k: v[found.sound].astype(np.float32) for k, v in found.values.items()})
-    # Shuffled columns: whatever is far from every standard jet in no way that was foreseen.
-    each_class = round(count * settings.shuffled_share / len(standard))
-    batches.append(
-        {
-            name: random.permutation(
-                np.ravel([random.choice(c[name], each_class) for c in standard])
-            )
-            for name in names
-        }
+    families = []
+    for own in batches.values():
+        columns = {name: np.concatenate([batch.pop(name) for batch in own]) for name in names}
+        families.append(columns | {"weight": np.ones(len(columns[names[0]]))})
+    return families
+
+
+def fit_classifier(
+    settings: Oddness, shared: SharedSettings, samples: Mapping[str, Columns], threads: int
+) -> list[BDT]:
+    """Return a BDT for each standard class, and then one for each family of odd jets."""
+    if not settings.mix():
+        raise InputError("The recipe has no odd jets for these classes. Add to oddness.decays.")
+    families = odd_families(settings, shared, samples)
+    sizes = np.array([len(family["weight"]) for family in families])
+    totals = [*[1.0] * len(samples), *(_ODD_WEIGHT * sizes / sizes.sum())]
+    classes = [*(_by_effective_count(each, shared) for each in samples.values()), *families]
+    return boost(
+        classes, totals, settings.variables, shared.boosting, threads=threads, softmax=True
     )
-    odd = {name: np.concatenate([batch[name] for batch in batches]) for name in names}
-    odd["weight"] = np.ones(len(odd[names[0]]))
-    totals = [*[1.0] * len(standard), _ODD_WEIGHT]
-    return boost([*standard, odd], totals, names, shared.boosting, threads=_THREADS, softmax=True)

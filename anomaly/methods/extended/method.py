@@ -1,27 +1,25 @@
 """The extended method: one classifier of the standard classes and of odd jets."""
 
-import statistics
 from collections.abc import Collection, Mapping, Sequence
-from typing import ClassVar, Self
+from typing import Any, Self
 
 from ...bdt.trees import BDT
 from ...core.typing import Columns
+from ...jets.arrays import Jets
 from ...variables.registry import BUILT_IN_VARIABLES
 from ..base import Method, require_few_cells
 from ..settings import SharedSettings
-from .fit import fit_oddness
+from .fit import fit_classifier
+from .format_1 import MixtureGrid
+from .particles import particle_columns
 from .settings import Oddness
-from .table import OddnessGrid
+from .table import FamilyGrid
 
 _CELLS_PER_BIN = 1000
-# Found so that the mixture needs little adjusting when the thresholds are set.
-_PRIOR_EXPONENT = -1.5
 
 
 class ExtendedMethod(Method):
     """The default method."""
-
-    learns_from_particles: ClassVar[bool] = True
 
     oddness: Oddness
 
@@ -33,18 +31,20 @@ class ExtendedMethod(Method):
         """Return the axes along which the mistag rates are made flat."""
         return ["jet_pt", "abs_eta"]
 
+    def particle_columns(self, jets: Jets, shared: SharedSettings) -> dict[str, Any]:
+        """Return the jets whole, for odd jets to be built from."""
+        return {"pt": jets.pt, "eta": jets.eta, **particle_columns(jets, shared.jets.radius)}
+
     def optional_variables(self) -> list[str]:
         """Return the classifier's inputs."""
         return [*(self.oddness.variables or BUILT_IN_VARIABLES), *self.oddness.extra_variables]
 
     def settled(self, shared: SharedSettings, computable: Collection[str]) -> Self:
-        """Name the classifier's inputs, and weigh the classes by their rates."""
-        rates = self.total_rates(shared)
-        typical = statistics.geometric_mean(rates.values())
-        priors = {k: round((v / typical) ** _PRIOR_EXPONENT, 6) or 1e-6 for k, v in rates.items()}
+        """Name the classifier's inputs, and keep the odd jets that the classes can supply."""
         inputs = [name for name in dict.fromkeys(self.optional_variables()) if name in computable]
-        changes = {"variables": inputs, "extra_variables": [], "priors": priors}
-        return self.model_copy(update={"oddness": self.oddness.model_copy(update=changes)})
+        changes = {"variables": inputs, "extra_variables": [], "priors": {}}
+        oddness = self.oddness.for_classes(shared.classes).model_copy(update=changes)
+        return self.model_copy(update={"oddness": oddness})
 
     def total_rates(self, shared: SharedSettings) -> dict[str, float]:
         """Return a rate for every class: the one given, or else its default."""
@@ -52,16 +52,17 @@ class ExtendedMethod(Method):
         return {name: rates.get(name, self.oddness.other_rate) for name in shared.classes}
 
     def scope(self, jets: str) -> str:
-        """Say for which jets the rates hold."""
+        """Say for which jets the rates were set."""
         return (
-            f"The rates hold for {jets}, in each range of pT, |eta| and pile-up that the "
+            f"The rates were set for {jets}, in each range of pT, |eta| and pile-up that the "
             "control samples cover. Jets beyond those are flagged as extrapolated."
         )
 
-    def fit(self, shared: SharedSettings, halves: Mapping[str, Columns]) -> list[BDT]:
+    def fit(self, shared: SharedSettings, halves: Mapping[str, Columns], threads: int) -> list[BDT]:
         """Build odd jets, and fit the classifier."""
-        return fit_oddness(self.oddness, shared, halves)
+        return fit_classifier(self.oddness, shared, halves, threads)
 
-    def grid(self, shared: SharedSettings, bdts: Sequence[BDT]) -> OddnessGrid:
+    def grid(self, shared: SharedSettings, bdts: Sequence[BDT]) -> FamilyGrid:
         """Return the table's axes."""
-        return OddnessGrid(self.oddness, self.table, shared, bdts)
+        grid = MixtureGrid if self.oddness.priors else FamilyGrid
+        return grid(self.oddness, self.table, shared, bdts)

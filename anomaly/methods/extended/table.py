@@ -1,151 +1,164 @@
-"""The extended recipe's table: nearest class, pT, |eta|, pile-up, and oddness."""
+"""The extended method's table: a threshold for each class, by family, pT, |eta| and pile-up."""
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...bdt.trees import BDT
-from ...controls.counts import Control, Tally, tail_shares
-from ...controls.split import is_held_out
+from ...controls.counts import Tally, tail_shares
+from ...core.statistics import TOTAL, Share, share
 from ...core.typing import Columns, Floats, Indices, Mask
 from ...variables import Variable
-from ..base import Grid, Location, Ranges, TableSettings, response_bins
+from ..base import Exported, Grid, Location, Ranges, TableSettings, response_bins
 from ..corrections import FAR, binning, formula, transform
 from ..settings import SharedSettings
+from .axes import WIDE_RANGES, axis_edges, cell_of
+from .calibration_sample import CalibrationSample
 from .settings import Oddness
-from .thresholds import covered, flat_thresholds, onto
+from .thresholds import Target, set_thresholds
 
 #: A response is a log-likelihood ratio, scaled from this range to 0..1.
 LOW, HIGH = -8.0, 12.0
-# Lower edges: pT in units of the cut on it, and rho in GeV.
-_PT_EDGES = (1, 1.1, 1.24, 1.44, 1.7, 2, 2.4, 3, 4, 6, 10, 20, 40)
-_ETA_BINS = 5
-_RHO_EDGES = (0, 2, 7, 12, 15, 18, 22, 28, 38, 55, 80)
+# The distance from the threshold at which the oddness is 3/4.
+_ODDNESS_SCALE = 3.0
 
 
-def _scaled(ratio: Floats) -> Floats:
-    return np.clip((ratio - LOW) / (HIGH - LOW), 0, 1)
+def scaled(score: Floats) -> Floats:
+    """Turn a log-likelihood ratio into a response."""
+    return np.minimum(np.maximum((score - LOW) / (HIGH - LOW), 0.0), 1.0)
 
 
-class OddnessGrid(Grid):
-    """Oddness is the log of the odd class's likelihood over a mixture of the standard ones'."""
+def log_sum_exp(terms: Floats) -> Floats:
+    """Return the logarithm of the sum, over the first axis, of the exponentials."""
+    largest = terms.max(axis=0)
+    return np.asarray(largest + np.log(np.exp(terms - largest).sum(axis=0)))
+
+
+def argmax_expression(terms: Sequence[str]) -> str:
+    """Return a TFormula for the index of the largest of some ``terms``."""
+    largest = functools.reduce(lambda a, b: f"max({a},{b})", terms)
+    return "+".join(f"{index}*({term}=={largest})" for index, term in enumerate(terms))
+
+
+def _clearance(table: Floats, coordinates: Columns) -> Floats:
+    """Return by how much each jet clears the veto that is nearest to stopping it."""
+    thresholds = table.reshape(len(table), -1).take(coordinates["cell"], axis=1)
+    return np.asarray((coordinates["scores"].T - thresholds).min(axis=0))
+
+
+class FamilyGrid(Grid):
+    """A class's *score* is the log of the odd jets' likelihood over that class's."""
+
+    table_type = "<f4"
 
     def __init__(
         self, settings: Oddness, table: TableSettings, shared: SharedSettings, bdts: Sequence[BDT]
     ) -> None:
         super().__init__(shared, bdts)
-        self.confidence = table.confidence
-        variables, classes = settings.variables, shared.classes
-        if [bdt.variables for bdt in bdts] != [variables] * (len(classes) + 1):
+        self.settings, self.confidence = settings, table.confidence
+        classes, families = shared.classes, settings.families
+        if [bdt.variables for bdt in bdts] != [settings.variables] * (len(classes) + len(families)):
             raise ValueError("the BDTs are not those of the recipe.")
-        self.priors = np.array([settings.priors[name] for name in classes])
-        self.edges = {
-            "jet_pt": np.multiply(_PT_EDGES, shared.jets.min_pt),
-            "abs_eta": np.linspace(0, shared.jets.max_eta, _ETA_BINS, endpoint=False),
-        }
-        if "pileup" in variables:
-            self.edges["pileup"] = np.array(_RHO_EDGES, float)
+        if len(families) > 1:
+            self.kinds = families
+        self.edges = axis_edges(shared.jets, settings.variables)
         self.rank_count = table.bins
-        self.shape = (len(classes), *map(len, self.edges.values()), self.rank_count)
-        names = ["oddness", *(f"odd_vs_{name}" for name in classes)]
+        self.shape = (len(classes), len(families), *map(len, self.edges.values()))
+        self._score_names = [f"odd_vs_{name}" for name in classes]
+        names = ["oddness", *self._score_names]
         self.responses = [Variable(name, name.replace("_", " "), 0, 1, 40) for name in names]
 
-    def locate(self, values: Mapping[str, Floats]) -> Location:
-        """Find each jet's segment, responses and cell."""
-        margins = self.ensemble.margins(values)
-        standard, odd = margins[:-1], margins[-1]
-        weighted = standard + np.log(self.priors)[:, None]
-        cell, largest = weighted.argmax(axis=0), weighted.max(axis=0)
-        mixture = largest + np.log(np.exp(weighted - largest).sum(axis=0))
-        oddness, *each = _scaled(odd - np.vstack([mixture, standard]))
-        for name, edges in self.edges.items():
-            cell = cell * len(edges) + np.searchsorted(edges[1:], values[name], side="right")
-        segment = self.segmentation(values)
-        return Location(
-            segment,
-            segment,
-            dict(zip((axis.name for axis in self.responses), (oddness, *each), strict=True)),
-            cell * self.rank_count + response_bins(oddness, self.rank_count),
-            {
-                c: response_bins(r, self.rank_count)
-                for c, r in zip(self.shared.classes, each, strict=True)
-            },
-        )
+    def _classify(self, values: Mapping[str, Floats]) -> tuple[Indices, Columns]:
+        standard, odd = np.split(self.ensemble.margins(values), [len(self.shared.classes)])
+        family = odd.argmax(axis=0)
+        scores = log_sum_exp(odd) - standard
+        return family, {"scores": scores.T, "cell": cell_of(family, values, self.edges)}
 
-    def oddness(self, location: Location, table: Mask, p_values: Floats) -> Floats:
-        """Return the response of that name."""
+    def coordinates(self, values: Mapping[str, Floats]) -> Columns:
+        """Return each jet's ``scores``, and its ``cell`` in one class's table."""
+        return self._classify(values)[1]
+
+    def locate(self, values: Mapping[str, Floats], table: NDArray[Any]) -> Location:
+        """Find each jet's segment, kind, responses and coordinates."""
+        segment, (family, coordinates) = self.segmentation(values), self._classify(values)
+        clearance = _clearance(table, coordinates)
+        responses = {"oddness": 0.5 + clearance / (np.abs(clearance) + _ODDNESS_SCALE) / 2}
+        responses |= zip(self._score_names, scaled(coordinates["scores"].T), strict=True)
+        kind = family if len(self.settings.families) > 1 else segment
+        return Location(segment, kind, responses, coordinates)
+
+    @staticmethod
+    def passes(table: NDArray[Any], coordinates: Columns) -> Mask:
+        """Mark the jets whose scores are all above their thresholds."""
+        return _clearance(table, coordinates) > 0
+
+    def oddness(self, location: Location, table: NDArray[Any], p_values: Floats) -> Floats:
+        """Return the response of that name, which is above 0.5 for anomalous jets."""
         return location.responses["oddness"]
 
-    def exported(self, table: Mask) -> tuple[list[str], list[str], dict[str, Any]]:
-        """Overwrite the last margin with the oddness, and the first with the nearest class."""
-        names = [f"margin_{name}" for name in [*self.shared.classes, "odd"]]
-        terms = [f"(x[{i}]+({float(np.log(prior))!r}))" for i, prior in enumerate(self.priors)]
-        largest = functools.reduce(lambda a, b: f"max({a},{b})", terms)
-        mixture = "+".join(f"exp({term})" for term in terms)
-        nearest = "+".join(f"{index}*({term}=={largest})" for index, term in enumerate(terms))
-        edges: dict[str, Any] = {
-            names[0]: np.arange(len(terms) + 1),
-            **{name: [*each, FAR] for name, each in self.edges.items()},
-            names[-1]: np.linspace(LOW, HIGH, self.rank_count + 1),
-        }
-        node = binning(edges, table.astype(float).ravel().tolist())
-        node = transform(names[0], formula(nearest, names), node)
-        node = transform(names[-1], formula(f"x[{len(terms)}]-log({mixture})", names), node)
-        return list(self.edges), names, node
+    def keep(self, name: str, jets: Columns) -> Columns:
+        """Thin the calibration jets."""
+        held_out = {key: column[jets["held_out"]] for key, column in jets.items()}
+        return CalibrationSample.keep(held_out, self.shared.classes.index(name), self.shape[1:])
 
-    def count(self, name: str, columns: Columns) -> Control:
-        """Histogram control jets; the held-out ones also by ``own`` response, and the ``others``.
+    def table(self, kept: Mapping[str, Columns], rates: Mapping[str, float]) -> NDArray[Any]:
+        """Set the thresholds, rounded up to single precision."""
+        classes, reserved = self.shared.classes, self.settings.reserved_fractions()
+        samples = [CalibrationSample.of(kept[name]) for name in classes]
+        target = Target(self.confidence, np.array(reserved))
+        thresholds = set_thresholds(samples, [rates[name] for name in classes], target)
+        return np.nextafter(thresholds.astype(np.float32), np.float32(np.inf))
 
-        Jets that do not lead their event can pass more often.
-        """
-        location, weight = self.locate(columns), columns["weight"]
-        held_out = is_held_out(columns["lot"])
-        others, ranks = held_out & ~columns["leading"], location.ranks[name]
-        more = {
-            "own": Tally.count(ranks[held_out], weight[held_out], (self.rank_count,)),
-            "others": Tally.count(location.cell[others], weight[others], self.shape),
-        }
-        control = Control.count(location.cell, columns, self.shape)
-        return replace(control, tallies=control.tallies | more)
+    def measured(self, kept: Columns, table: NDArray[Any]) -> dict[str, Share]:
+        """Return the fraction of the calibration jets that passes."""
+        sample = CalibrationSample.of(kept)
+        passing = self.passes(table, {"scores": sample.scores.T, "cell": sample.cell})
+        return {TOTAL: share(sample.sums(passing), sample.total())}
 
-    def table(self, controls: Mapping[str, Control], rates: Mapping[str, float]) -> Mask:
-        """Open the bins of oddness from a threshold that keeps each class's rate flat."""
-        classes = self.shared.classes
-        first_open = flat_thresholds(
-            [controls[name] for name in classes],
-            [rates[name] for name in classes],
-            self.priors,
-            self.confidence,
-            np.linspace(LOW, HIGH, self.rank_count + 1),
+    def ranks(self, location: Location) -> Sequence[Indices]:
+        """Return the bin of each class's score."""
+        return list(response_bins(scaled(location.coordinates["scores"].T), self.rank_count))
+
+    def p_values(self, name: str, kept: Columns) -> Floats:
+        """Return, for each bin of a class's own score, the fraction of the class there or above."""
+        sample = CalibrationSample.of(kept)
+        ranks = response_bins(
+            scaled(sample.scores[self.shared.classes.index(name)]), self.rank_count
         )
-        return np.arange(self.rank_count) >= first_open[..., None]
+        tally = Tally.count(ranks, sample.weight, (self.rank_count,))
+        return tail_shares(tally, np.arange(self.rank_count)[::-1], sample.total())
 
-    def p_values(self, control: Control) -> Floats:
-        """Return, for each bin of a class's own response, its share there or above."""
-        return tail_shares(control.tallies["own"], np.arange(self.rank_count)[::-1])
-
-    def ranges(self, control: Control) -> Ranges:
-        """Return the pT and pile-up that enough held-out jets reach."""
-        held_out, ranges = control.held_out, {}
-        for axis, (name, edges) in enumerate(self.edges.items(), start=1):
-            jets = onto(held_out.weight, axis)
-            jets = np.maximum(jets, 0) * held_out.jets / jets.sum()
-            inside = covered(jets)
-            if name != "abs_eta":
-                bounds = np.append(edges, 2 * edges[-1])
-                ranges[name] = float(bounds[inside[0]]), float(bounds[inside[-1] + 1])
+    def ranges(self, kept: Columns, rate: float) -> Ranges:
+        """Return the pT and the pile-up in which the calibration jets can show the ``rate``."""
+        sample, ranges = CalibrationSample.of(kept), {}
+        for axis, (name, edges) in enumerate(self.edges.items()):
+            if name in WIDE_RANGES:
+                first, last = sample.calibrated(axis, name, rate, self.confidence)
+                ranges[name] = float(edges[first]), float(np.append(edges, 2 * edges[-1])[last + 1])
         return ranges
 
-    def extrapolated(
-        self, values: Mapping[str, Floats], cell: Indices, ranges: Sequence[Ranges]
-    ) -> Mask:
-        """Mark the jets outside the ranges of the class that is nearest to them."""
-        nearest = cell // int(np.prod(self.shape[1:]))
-        outside = np.zeros(len(cell), bool)
-        for name in ranges[0]:
-            low, high = np.array([each[name] for each in ranges]).T
-            outside |= (values[name] < low[nearest]) | (values[name] > high[nearest])
-        return outside
+    def nearest_class(self, location: Location) -> Indices:
+        """Return the standard class that each jet is most like."""
+        return np.asarray(location.coordinates["scores"].argmin(axis=1))
+
+    def exported(self, table: NDArray[Any]) -> Exported:
+        """Overwrite each class's margin with its score, and the first family's with the family."""
+        classes, families = self.shared.classes, self.settings.families
+        standard = [f"margin_{name}" for name in classes]
+        odd = [f"margin_odd_{name}" for name in families]
+        odd_terms = [f"x[{index}]" for index in range(len(odd))]
+        all_above = "*".join(f"(x[{index}]>[{index}])" for index in range(len(classes)))
+        cells = [
+            {"nodetype": "formularef", "index": 0, "parameters": thresholds}
+            for thresholds in table.reshape(len(classes), -1).T.tolist()
+        ]
+        edges = {name: [*each, FAR] for name, each in self.edges.items()}
+        node = binning({odd[0]: range(len(odd) + 1)} | edges, cells)
+        node = transform(odd[0], formula(argmax_expression(odd_terms), odd), node)
+        likelihood = "+".join(f"exp({term})" for term in odd_terms)
+        for name in standard:
+            node = transform(name, formula(f"log({likelihood})-x[{len(odd)}]", [*odd, name]), node)
+        return Exported(list(edges), standard + odd, node, [formula(all_above, standard)])

@@ -1,173 +1,181 @@
-"""Thresholds on oddness that keep each class's rate flat in pT, |eta| and pile-up.
+"""Thresholds that give each class its mistag rate, flat in pT, |eta| and pile-up.
 
-For given leakages, the best cut is on the odd class's likelihood over a mixture of the
-standard ones' (Neyman and Pearson). Each class's weight in that mixture is a product of
-a smooth factor along each axis, linear between a few *knots*. The factors are adjusted
-until the held-out jets around every knot spend the class's rate.
+A jet is anomalous if each class's score is above that class's threshold. A threshold is the sum
+of a level, a term for the jet's family, and a term along each axis, linear between *knots*.
+They are tuned until the mistag rate at each knot equals the target, and until each family has
+at least its reserved fraction of the passing jets.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import bisect
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ...controls.counts import Control, Tally
+from ...controls.counts import Tally
 from ...core.statistics import Sums, effective_count, share, upper_limit
-from ...core.typing import Floats, Indices
+from ...core.typing import Floats, Indices, Mask
+from .axes import onto
+from .calibration_sample import CalibrationSample
 
-# Knots lie far enough apart for this many held-out jets to pass between them.
-_PASSING_PER_KNOT = 45
-# A class's range ends where fewer of its held-out jets than this lie beyond.
-_JETS_AT_THE_EDGE = 10
-# Where few jets pass, those that just fail say as much about a factor. The blur, in
-# oddness, shrinks once more than these pass, and its bias with it.
-_BLUR, _FEW_PASSING = 0.6, 250
-_ROUNDS, _STEP = 300, 0.3
-# A class that cannot spend its rate stops at the first; the second closes every cell.
-_LOG_FACTOR_RANGE = -5.0, 12.0
-_TIGHTENING = 0.005
-
-
-def onto(cells: Floats, axis: int) -> Floats:
-    """Sum over every axis but one."""
-    return np.moveaxis(cells, axis, 0).reshape(cells.shape[axis], -1).sum(axis=1)
+# Knots lie far enough apart for this many calibration jets to pass between them.
+_PASSING_PER_KNOT = 60
+# Where few jets pass, those that just fail say as much about a term. So while tuning, a jet
+# passes gradually over this range of scores, which shrinks once more than so many pass.
+_RAMP, _FEW_PASSING = 2.0, 250
+_ROUNDS, _STEP = 14, 1.0
+# A term that cannot reach its target stops at these.
+_AXIS_RANGE, _FAMILY_RANGE = (-4.0, 6.0), (-3.0, 0.0)
+# Beyond every score.
+_OPEN, _CLOSED = -200.0, 200.0
+# The groups of jets that must each keep the rate: leading, other, and with a close neighbour.
+_PARTS = ((0, 2), (1, 3), (2, 3))
 
 
-def covered(jets: Floats) -> Indices:
-    """Return the bins of an axis that have enough ``jets`` at or beyond them on both sides."""
-    reached = np.minimum(np.cumsum(jets), np.cumsum(jets[::-1])[::-1])
-    return np.flatnonzero(reached >= min(_JETS_AT_THE_EDGE, jets.max()))
+class Target(NamedTuple):
+    """The ``confidence`` in a rate, and the fraction of it ``reserved`` for each family."""
+
+    confidence: float
+    reserved: Floats
 
 
-def _tents(jets: Floats, least: float) -> Floats:
+def _tents(jets: Floats, covered: Indices, least: float) -> Floats:
     """Return ``(knots, bins)`` weights that interpolate between knots ``least`` jets apart.
 
-    The outer knots are the ends of the covered range, and nothing changes beyond them.
+    The outer knots are the ends of the ``covered`` range, and nothing changes beyond them.
     """
-    inside, below = covered(jets), np.cumsum(jets)
-    knots, gathered = [inside[-1]], 0.0
-    for index in inside[:0:-1]:
+    below = np.cumsum(jets)
+    knots, gathered = [covered[-1]], 0.0
+    for index in covered[:0:-1]:
         if gathered >= least and below[index] >= least:
             knots, gathered = [index, *knots], 0.0
         gathered += jets[index]
-    if below[-1] >= least and inside[0] < knots[0]:
-        knots = [inside[0], *knots]
+    if below[-1] >= least and covered[0] < knots[0]:
+        knots = [covered[0], *knots]
     return np.array([np.interp(range(len(jets)), knots, unit) for unit in np.eye(len(knots))])
 
 
-@dataclass
-class _Class:
-    """One class's held-out jets, and its weight in the mixture."""
+def _log_ratio(seen: Floats | float, wanted: Floats | float) -> Floats:
+    return np.log(np.clip(seen / np.maximum(wanted, 1e-300), 0.3, 3))
 
-    control: Control
-    rate: float
-    confidence: float
-    edges: Floats
 
-    def __post_init__(self) -> None:
-        held_out, others = self.control.held_out, self.control.tallies["others"]
-        leading = Tally(0, held_out.weight - others.weight, held_out.square - others.square)
-        self.above, self.whole = _above(held_out), held_out.sums()
-        self.ranks = [(_above(each), each.sums()) for each in (leading, others)]
-        self.unit = float(self.whole.square / self.whole.weight)
-        self.blurred = self.above[0] @ self._blur()
-        cells = held_out.weight.sum(axis=(0, -1))
-        by_axis = [onto(cells, axis).clip(0) for axis in range(cells.ndim)]
-        self.tents = [_tents(each / self.unit, _PASSING_PER_KNOT / self.rate) for each in by_axis]
-        self.sizes = [tents @ each for tents, each in zip(self.tents, by_axis, strict=True)]
-        self.factors = [np.zeros(len(each)) for each in self.sizes]
-        self.aim = self._aim()
+def _estimate(passed: Sums, whole: Sums) -> Floats:
+    return np.divide(passed.weight, whole.weight)
 
-    def _expected(self, jets: Sums) -> float:
-        return self.rate * float(effective_count(jets))
 
-    def _blur(self) -> Floats:
-        width = _BLUR * min(1, (_FEW_PASSING / self._expected(self.whole)) ** 0.5)
-        spread = np.exp(-0.5 * (np.subtract.outer(self.edges, self.edges) / width) ** 2)
-        return np.asarray(spread / spread.sum(axis=0))
+def _lower_bound(passed: Sums, whole: Sums) -> Floats:
+    return share(passed, whole).low
 
-    def _aim(self) -> float:
-        """Return the share that leaves room for the margin of confidence."""
-        count, shares = effective_count(self.whole), np.linspace(0, self.rate, 200)[1:]
-        limits = upper_limit(
-            Sums(shares * count, shares * count), Sums(count, count), self.confidence
-        )
-        return float(shares[limits <= self.rate].max(initial=shares[0]))
 
-    def log_weight(self) -> Floats:
-        along = (factors @ tents for factors, tents in zip(self.factors, self.tents, strict=True))
-        return np.asarray(sum(np.ix_(*along)))
+class _Veto:
+    """One class's thresholds, and the calibration sample that they are tuned on."""
 
-    def adjust(self, first_open: Indices, step: float) -> None:
-        """Raise the factors of knots that leak too much, and lower the others."""
-        sharp, blurred = (_passing(each, first_open) for each in (self.above[0], self.blurred))
-        passing = blurred * (sharp.sum() + self.unit) / (blurred.sum() + self.unit)
+    def __init__(self, index: int, sample: CalibrationSample, rate: float, target: Target) -> None:
+        self.index, self.sample, self.rate, self.target = index, sample, rate, target
+        self.shape = (len(target.reserved), *sample.counts.shape)
+        pt_bin = np.unravel_index(sample.cell, self.shape)[1]
+        self.count = sample.weight * sample.count_per_weight[pt_bin]
+        self.shape_rate = sample.shape_rate(rate)
+
+        by_axis = [onto(sample.counts, axis) for axis in range(sample.counts.ndim)]
+        least = _PASSING_PER_KNOT / self.shape_rate
+        self.tents = [_tents(jets, sample.covered(k), least) for k, jets in enumerate(by_axis)]
+        self.sizes = [tents @ jets for tents, jets in zip(self.tents, by_axis, strict=True)]
+        self.axis_terms = [np.zeros(len(each)) for each in self.sizes]
+        self.family_terms = np.zeros(self.shape[0])
+        options = {"weights": np.abs(self.count), "method": "inverted_cdf"}
+        self.level = float(np.quantile(sample.scores[index], 1 - self.shape_rate, **options))  # type: ignore[call-overload]
+
+    def table(self) -> Floats:
+        """Return the thresholds by family, pT, |eta| and pile-up."""
+        along = (terms @ tents for terms, tents in zip(self.axis_terms, self.tents, strict=True))
+        return np.asarray(sum(np.ix_(self.family_terms + self.level, *along)))
+
+    def _margins(self, tables: Sequence[Floats]) -> tuple[Floats, Mask]:
+        """Return by how much jets clear this veto, and mark those that clear all the others."""
+        scores, cell = self.sample.scores, self.sample.cell
+        margins = [score - table.take(cell) for score, table in zip(scores, tables, strict=True)]
+        own = margins.pop(self.index)
+        return own, np.min(margins, axis=0, initial=np.inf) > 0 if margins else own < np.inf
+
+    def tune(self, tables: Sequence[Floats], step: float, *, with_axes: bool) -> None:
+        """Raise the terms where too many jets pass, and lower the others."""
+        rate = self.shape_rate if with_axes else self.rate
+        wanted = rate * self.sample.counts.sum()
+        ramp = _RAMP * np.clip(np.sqrt(_FEW_PASSING / wanted), 0.2, 1)
+        margin, survives = self._margins(tables)
+        near = np.flatnonzero(survives & (margin > -ramp / 2))
+        soft = self.count[near] * np.minimum(0.5 + margin[near] / ramp, 1)
+        passing = Tally.count(self.sample.cell[near], soft, self.shape).weight
+        total = max(passing.sum(), 1e-9)
+
+        self.level += step * float(_log_ratio(total, wanted))
+        self.family_terms += step * _log_ratio(onto(passing, 0) / total, self.target.reserved)
+        self.family_terms = self.family_terms.clip(*_FAMILY_RANGE)
         for axis, (tents, sizes) in enumerate(zip(self.tents, self.sizes, strict=True)):
-            leak = tents @ onto(passing, axis) / np.maximum(sizes, self.unit)
-            change = step * np.log(np.clip(leak / self.aim, 0.1, 10))
-            self.factors[axis] = np.clip(self.factors[axis] + change, *_LOG_FACTOR_RANGE)
+            if with_axes:
+                at_knots = tents @ onto(passing, axis + 1) / total
+                terms = self.axis_terms[axis] + step * _log_ratio(at_knots, sizes / sizes.sum())
+                self.axis_terms[axis] = terms.clip(*_AXIS_RANGE)
 
-    def holds(self, first_open: Indices) -> bool:
-        """Tell whether the rate is kept for all jets, for the leading ones and for the others."""
+    def set_level(self, tables: Sequence[Floats], *, may_loosen: bool) -> None:
+        """Move to the lowest level at which the rate holds, for all jets and for each part."""
+        margin, survives = self._margins(tables)
+        order = np.flatnonzero(survives)[np.argsort(-margin[survives], kind="stable")]
+        weight, group = self.sample.weight[order], self.sample.group[order]
+        confidence = self.target.confidence
+        allowed = self._allowed(
+            weight, self.sample.total(), partial(upper_limit, confidence=confidence)
+        )
+        for part in _PARTS:
+            whole = self.sample.total(part)
+            # With few passing jets expected, the rate need only be within 1 sigma of its target.
+            few = self.rate * float(effective_count(whole)) < _FEW_PASSING
+            rate_of = _lower_bound if few else _estimate
+            allowed = min(allowed, self._allowed(weight * np.isin(group, part), whole, rate_of))
+        shift = margin[order[allowed]] + 1e-4 if allowed < len(order) else _OPEN - self.level
+        self.level = min(self.level + (shift if may_loosen else max(shift, 0)), _CLOSED)
 
-        def limit(above: tuple[Floats, Floats], whole: Sums, *, proved: bool) -> float:
-            passed = Sums(*(_passing(each, first_open).sum() for each in above))
-            if proved:
-                return float(upper_limit(passed, whole, self.confidence))
-            return float(share(passed, whole).low)
+    def _allowed(
+        self, weights: Floats, whole: Sums, rate_of: Callable[[Sums, Sums], Floats]
+    ) -> int:
+        """Return how many of the jets with these ``weights`` may pass."""
+        # With negative weights a running sum can fall again; a veto must not reopen on that.
+        weight, square = np.maximum.accumulate(np.cumsum(weights)), np.cumsum(weights**2)
 
-        # A part too small to show its rate need only not be seen to break it.
-        parts = [
-            limit(above, whole, proved=self._expected(whole) > _FEW_PASSING)
-            for above, whole in self.ranks
-        ]
-        return max(limit(self.above, self.whole, proved=True), *parts) <= self.rate
+        def rate(last: int) -> float:
+            return float(rate_of(Sums(weight[last], square[last]), whole))
 
-
-def _passing(above: Floats, first_open: Indices) -> Floats:
-    return np.take_along_axis(above, first_open[..., None], axis=-1).sum(axis=(0, -1))
+        return bisect.bisect_right(range(len(weights)), self.rate, key=rate)
 
 
-def _above(tally: Tally) -> tuple[Floats, Floats]:
-    """Return the weights and squares at or above each bin, and a last 0 for a closed cell."""
-    weight, square = (
-        np.cumulative_sum(each[..., ::-1], axis=-1, include_initial=True)
-        for each in (tally.weight, tally.square)
-    )
-    # With negative weights a running sum can fall again; a veto must not reopen on that.
-    return np.maximum.accumulate(weight, axis=-1)[..., ::-1], square[..., ::-1]
+def set_thresholds(
+    samples: Sequence[CalibrationSample], rates: Sequence[float], target: Target
+) -> Floats:
+    """Return the thresholds by class, family, pT, |eta| and pile-up."""
+    pairs = enumerate(zip(samples, rates, strict=True))
+    vetoes = [_Veto(index, sample, rate, target) for index, (sample, rate) in pairs]
+    tables = [veto.table() for veto in vetoes]
 
+    def set_levels(*, may_loosen: bool) -> None:
+        for veto in vetoes:
+            veto.set_level(tables, may_loosen=may_loosen)
+            tables[veto.index] = veto.table()
 
-def flat_thresholds(
-    controls: Sequence[Control],
-    rates: Sequence[float],
-    priors: Floats,
-    confidence: float,
-    edges: Floats,
-) -> Indices:
-    """Return the first open bin of oddness, by nearest class and the other axes' bins."""
-    classes = [_Class(c, rate, confidence, edges) for c, rate in zip(controls, rates, strict=True)]
-    # How much of the mixture each class makes up, among the jets nearest to each.
-    makeup = np.array([np.maximum(onto(c.ranking.weight, 0), 0) for c in controls])
-    makeup = priors[:, None] * (
-        makeup / np.maximum(makeup.sum(axis=1, keepdims=True), 1e-300) + 1e-6
-    )
-    makeup /= makeup.sum(axis=0)
+    def tune(tuned: Sequence[_Veto], *, with_axes: bool) -> None:
+        for step in np.linspace(_STEP, _STEP / 2, _ROUNDS):
+            for veto in tuned:
+                veto.tune(tables, step, with_axes=with_axes)
+                tables[veto.index] = veto.table()
 
-    # Cells round to a bin at points of their own, or a rate could move only in large steps.
-    # Those change with each round, lest the factors settle on the very steps.
-    random, shape = np.random.default_rng(0), controls[0].held_out.weight.shape[:-1]
-
-    def first_open(rounding: Floats) -> Indices:
-        weights = np.exp([each.log_weight() for each in classes])
-        thresholds = np.log(np.einsum("ck,c...->k...", makeup, weights))
-        return np.searchsorted(edges[:-1], thresholds - rounding * (edges[1] - edges[0]))
-
-    for round_number in range(_ROUNDS):
-        current = first_open(rounding := random.random(shape))
-        for each in classes:
-            each.adjust(current, _STEP * (1 - round_number / _ROUNDS))
-    while leaking := [each for each in classes if not each.holds(first_open(rounding))]:
-        for each in leaking:
-            each.factors[0] += _TIGHTENING
-    return first_open(rounding)
+    tune(vetoes, with_axes=True)
+    # A rate too tight to show a shape keeps the one of a looser rate.
+    if tight := [veto for veto in vetoes if veto.rate < veto.shape_rate]:
+        set_levels(may_loosen=False)
+        tune(tight, with_axes=False)
+    set_levels(may_loosen=True)
+    set_levels(may_loosen=True)
+    # Tightening one veto lowers every rate, so after this round they all hold.
+    set_levels(may_loosen=False)
+    return np.array(tables)

@@ -42,13 +42,13 @@ class PaperMethod(PaperSettings, Method):
         return self.vetoes
 
     def scope(self, jets: str) -> str:
-        """Say for which jets the rates hold."""
+        """Say for which jets the rates were set."""
         return (
-            f"The rates hold for {jets} with the control samples' spectrum. "
+            f"The rates were set for {jets} with the control samples' spectrum. "
             "Other jets, and above all harder ones, can pass more often."
         )
 
-    def fit(self, shared: SharedSettings, halves: Mapping[str, Columns]) -> list[BDT]:
+    def fit(self, shared: SharedSettings, halves: Mapping[str, Columns], threads: int) -> list[BDT]:
         """Fit the BDTs side by side, and record the range of each one's margin."""
 
         def fit_pair(pair: Pair) -> BDT:
@@ -59,7 +59,7 @@ class PaperMethod(PaperSettings, Method):
             low, high = float(margin.min()), float(margin.max())
             return bdt.model_copy(update={"low": low, "high": high if high > low else low + 1})
 
-        with ThreadPoolExecutor() as pool:
+        with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(fit_pair, self.bdts))
 
     def grid(self, shared: SharedSettings, bdts: Sequence[BDT]) -> PairGrid:

@@ -7,16 +7,24 @@ breaks its promise, since every cell that a finite sample left empty would pass.
 
 import bisect
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from ...controls.counts import Control, Tally
+from ...controls.counts import Tally
 from ...core.statistics import Sums, upper_limit
 from ...core.typing import Floats, Indices, Mask
 from .settings import PaperSettings
 
 # A faint, wide Gaussian orders the cells that the narrow one does not reach.
 _WIDE_SIGMA, _WIDE_SHARE = 0.12, 1e-3
+
+
+class Halves(NamedTuple):
+    """A class's jets that rank the cells, and those that calibrate."""
+
+    ranking: Tally
+    held_out: Tally
 
 
 def smoothed_shares(ranking: Tally, smoothing: float) -> Floats:
@@ -38,7 +46,7 @@ def smoothed_shares(ranking: Tally, smoothing: float) -> Floats:
 
 
 def _order(shares: Floats, targets: Mapping[int, float]) -> Indices:
-    """Order the cells of some segments so that each spends its target at the same pace."""
+    """Order the cells of some segments so that each nears its target at the same pace."""
     cells, spent = [], []
     for segment, target in targets.items():
         rarest_first = np.argsort(shares[segment], kind="stable")
@@ -63,14 +71,14 @@ def _vetoed(order: Indices, held_out: Tally, rate: float, confidence: float) -> 
 def set_vetoes(
     settings: PaperSettings,
     segments: list[str],
-    controls: Mapping[str, Control],
+    controls: Mapping[str, Halves],
     rates: Mapping[str, float],
 ) -> Mask:
     """Return the table: true in the cells where a jet is anomalous."""
     table = np.ones(next(iter(controls.values())).ranking.weight.shape, bool)
     smoothing, confidence = settings.table.smoothing, settings.table.confidence
 
-    # Classes with a total rate go last, tightest first, to spend it on what is still open.
+    # Classes with a total rate go last, tightest first, so that it goes to the cells still open.
     for name in sorted(controls, key=lambda name: rates.get(name, 0)):
         shares = smoothed_shares(controls[name].ranking, smoothing)
         held_out = controls[name].held_out
