@@ -134,7 +134,7 @@ def test_odd_jets_of_other_kinds_are_found(extended):
 
 def test_jets_beyond_the_range_are_flagged_and_kept(qcd, tmp_path):
     for name in ("Jet_pt", "Constituent_pt", "Track_pt"):
-        qcd[name] = qcd[name] * 30
+        qcd[name] = qcd[name] * 85
     results = processors.evaluate("extended", write_tree(tmp_path / "a.root", qcd), tmp_path / "o")
     jets = results.anomalies()
     assert ak.sum(jets.extrapolated) == len(jets) > 0

@@ -32,6 +32,7 @@ class MixtureGrid(FamilyGrid):
         self, settings: Oddness, table: TableSettings, shared: SharedSettings, bdts: Sequence[BDT]
     ) -> None:
         super().__init__(settings, table, shared, bdts)
+        self.rank_count = self.bins
         self._log_priors = np.log([settings.priors[name] for name in shared.classes])
         self._own_edges = self.edges | {"jet_pt": np.multiply(_PT_EDGES, shared.jets.min_pt)}
         self.shape = (len(shared.classes), *map(len, self._own_edges.values()), self.rank_count)
@@ -58,6 +59,10 @@ class MixtureGrid(FamilyGrid):
         """Return the response of that name."""
         unclipped = np.arctan(location.coordinates["ratio"]) / np.pi + 0.5
         return np.asarray((1 - _TIE_BREAK) * location.responses["oddness"] + _TIE_BREAK * unclipped)
+
+    def ranks(self, location: Location) -> Sequence[Indices]:
+        """Return the bin of each class's score."""
+        return list(response_bins(scaled(location.coordinates["scores"].T), self.bins))
 
     def nearest_class(self, location: Location) -> Indices:
         """Return the class that makes up most of the mixture."""

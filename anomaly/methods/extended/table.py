@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from ...bdt.trees import BDT
 from ...controls.counts import Tally, tail_shares
-from ...core.statistics import TOTAL, Share, share
+from ...core.statistics import TOTAL, Share, Sums, effective_count, share
 from ...core.typing import Columns, Floats, Indices, Mask
 from ...variables import Variable
 from ..base import Exported, Grid, Location, Ranges, TableSettings, response_bins
 from ..corrections import FAR, binning, formula, transform
 from ..settings import SharedSettings
-from .axes import WIDE_RANGES, axis_edges, cell_of
+from .axes import WIDE_RANGES, axis_edges, cell_of, onto
 from .calibration_sample import CalibrationSample
 from .settings import Oddness
 from .thresholds import Target, set_thresholds
@@ -24,6 +24,8 @@ from .thresholds import Target, set_thresholds
 LOW, HIGH = -8.0, 12.0
 # The distance from the threshold at which the oddness is 3/4.
 _ODDNESS_SCALE = 3.0
+# Each range of pT with so many calibration jets has p-values of its own.
+_PT_RANGES, _JETS_FOR_P_VALUES = WIDE_RANGES["jet_pt"], 500
 
 
 def scaled(score: Floats) -> Floats:
@@ -65,7 +67,7 @@ class FamilyGrid(Grid):
         if len(families) > 1:
             self.kinds = families
         self.edges = axis_edges(shared.jets, settings.variables)
-        self.rank_count = table.bins
+        self.bins, self.rank_count = table.bins, table.bins * len(_PT_RANGES)
         self.shape = (len(classes), len(families), *map(len, self.edges.values()))
         self._score_names = [f"odd_vs_{name}" for name in classes]
         names = ["oddness", *self._score_names]
@@ -118,18 +120,29 @@ class FamilyGrid(Grid):
         passing = self.passes(table, {"scores": sample.scores.T, "cell": sample.cell})
         return {TOTAL: share(sample.sums(passing), sample.total())}
 
+    def _pt_range(self, cell: Indices) -> Indices:
+        pt_bin = np.unravel_index(cell, self.shape[1:])[1]
+        return np.searchsorted(_PT_RANGES[1:], pt_bin, side="right")
+
     def ranks(self, location: Location) -> Sequence[Indices]:
-        """Return the bin of each class's score."""
-        return list(response_bins(scaled(location.coordinates["scores"].T), self.rank_count))
+        """Return the bin of each class's score, in the jet's range of pT."""
+        first = self._pt_range(location.coordinates["cell"]) * self.bins
+        return list(first + response_bins(scaled(location.coordinates["scores"].T), self.bins))
 
     def p_values(self, name: str, kept: Columns) -> Floats:
-        """Return, for each bin of a class's own score, the fraction of the class there or above."""
+        """Return, by range of pT and bin of its own score, a class's fraction there or above."""
         sample = CalibrationSample.of(kept)
-        ranks = response_bins(
-            scaled(sample.scores[self.shared.classes.index(name)]), self.rank_count
-        )
-        tally = Tally.count(ranks, sample.weight, (self.rank_count,))
-        return tail_shares(tally, np.arange(self.rank_count)[::-1], sample.total())
+        ranks = response_bins(scaled(sample.scores[self.shared.classes.index(name)]), self.bins)
+        pt_range = self._pt_range(sample.cell)
+        wholes = (np.add.reduceat(onto(np.asarray(each), 1), _PT_RANGES) for each in sample.whole)
+        p_values = []
+        for index, whole in enumerate(map(Sums, *wholes)):
+            inside = pt_range == index
+            if effective_count(whole) < _JETS_FOR_P_VALUES:
+                inside, whole = np.ones_like(inside), sample.total()
+            tally = Tally.count(ranks[inside], sample.weight[inside], (self.bins,))
+            p_values.append(tail_shares(tally, np.arange(self.bins)[::-1], whole))
+        return np.concatenate(p_values)
 
     def ranges(self, kept: Columns, rate: float) -> Ranges:
         """Return the pT and the pile-up in which the calibration jets can show the ``rate``."""
