@@ -7,6 +7,7 @@ from pathlib import Path
 import awkward as ak
 import numpy as np
 import uproot
+from coffea import processor
 from coffea.nanoevents import BaseSchema, NanoEventsFactory
 
 import anomaly_processors as processors
@@ -36,6 +37,37 @@ def write_tree(path, branches, tree="Events", more=None, **other_trees):
             if more:
                 made.extend({key: more[key] for key in arrays})
     return path
+
+
+def collection(prefix, events=1, **columns):
+    """Return the same lists for some events, with a scalar repeated for every particle."""
+    lists = np.broadcast_arrays(*map(np.atleast_1d, columns.values()))
+    return {
+        prefix + k: ak.Array([v.tolist()] * events) for k, v in zip(columns, lists, strict=True)
+    }
+
+
+def branches_of(path):
+    with uproot.open(path) as file:
+        return file["Events"].arrays(how=dict)
+
+
+def sliced(branches, which):
+    return {name: values[which] for name, values in branches.items()}
+
+
+def without(branches, *prefixes):
+    return {name: values for name, values in branches.items() if not name.startswith(prefixes)}
+
+
+def chunked(size, **options):
+    return processors.Running(chunk_size=size, progress=False, **options)
+
+
+def in_runner(fileset, instance, executor=None, **options):
+    executor = executor or processor.IterativeExecutor(status=False, retries=0)
+    options = {"schema": BaseSchema, "metadata_cache": {}} | options
+    return processor.Runner(executor, **options)(fileset, instance)
 
 
 def nano_events(path, tree="Events", schema=BaseSchema):

@@ -8,15 +8,18 @@ import uproot
 
 import anomaly_processors as processors
 from anomaly import InputError, JetDefinition, Recipe
-from helpers import DEMO, QUIET, WHOLE_EVENTS, assert_same_histograms, jets_of, total, write_tree
+from helpers import (
+    DEMO,
+    QUIET,
+    WHOLE_EVENTS,
+    assert_same_histograms,
+    collection,
+    jets_of,
+    total,
+    write_tree,
+)
 
 FLOW = JetDefinition(constituents="particle flow")
-
-
-def collection(prefix, **columns):
-    """Return one event's lists, with a scalar repeated for every particle."""
-    lists = np.broadcast_arrays(*map(np.atleast_1d, columns.values()))
-    return {prefix + k: ak.Array([v.tolist()]) for k, v in zip(columns, lists, strict=True)}
 
 
 def skimmed(tmp_path, branches, tree="Events", definition=None, **options):

@@ -7,19 +7,13 @@ import hist
 import numpy as np
 import pytest
 from coffea import processor
-from coffea.nanoevents import BaseSchema, NanoAODSchema
+from coffea.nanoevents import NanoAODSchema
 
 import anomaly_processors as processors
 from anomaly import InputError, substructure
-from helpers import DEMO, assert_same_histograms, jets_of
+from helpers import DEMO, assert_same_histograms, in_runner, jets_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:coffea")
-
-
-def run(fileset, instance, executor=None, **options):
-    executor = executor or processor.IterativeExecutor(status=False, retries=0)
-    options = {"schema": BaseSchema, "metadata_cache": {}} | options
-    return processor.Runner(executor, **options)(fileset, instance)
 
 
 def histograms(output):
@@ -35,7 +29,7 @@ def histograms(output):
 )
 def test_evaluation_gives_what_the_command_does(finder, results, options):
     fileset = processors.load_fileset(DEMO / "test.json")
-    output = run(fileset, processors.EvaluationProcessor(finder), **options)
+    output = in_runner(fileset, processors.EvaluationProcessor(finder), **options)
     assert output["segments"].axes.name == ("dataset", "selection", "segment", "passed")
     assert_same_histograms(histograms(output), results.histograms)
     written = results.anomalies()
@@ -48,7 +42,7 @@ def test_evaluation_gives_what_the_command_does(finder, results, options):
 
 def test_training_gives_what_the_command_does(finder):
     fileset = processors.load_fileset(DEMO / "train.json")
-    output = run(
+    output = in_runner(
         fileset, processors.TrainingProcessor("paper"), schema=NanoAODSchema, chunksize=5000
     )
     assert output["finder"].digest == finder.digest
@@ -56,7 +50,7 @@ def test_training_gives_what_the_command_does(finder):
 
 def test_variables_come_as_records_and_histograms():
     path = DEMO / "test/tau.root"
-    output = run(
+    output = in_runner(
         {"tau": {"files": {str(path): "Events"}}}, processors.VariablesProcessor(), chunksize=500
     )
     expected = substructure(ak.flatten(jets_of(path)).constituents)
@@ -75,7 +69,7 @@ def test_a_copy_in_a_users_fileset_is_refused(finder, tmp_path):
         str(shutil.copy(DEMO / "test/tau.root", tmp_path / name)) for name in ("a.root", "b.root")
     ]
     with pytest.raises(InputError, match="same events twice"):
-        run(
+        in_runner(
             {"tau": {"files": dict.fromkeys(files, "Events")}},
             processors.EvaluationProcessor(finder),
         )
