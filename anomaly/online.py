@@ -45,6 +45,8 @@ def _anomalous(
         found = found.followed_by(seeded_jets(accepted, deposits, tracks, finder.recipe.jets))
     density = np.full(len(found.pt), rho)
     jets = Jets(*found[1:5], density, found.constituents, tracks.select(found.event))
+    # One event says nothing of a sample's pile-up or make-up, so only its jets are checked.
+    jets = finder.conditions.admitted(jets, extrapolate=True, representative=False)
     return finder.decide(jets).anomalous
 
 

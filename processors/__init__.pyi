@@ -7,6 +7,7 @@ from .commands.evaluate import evaluate as evaluate
 from .commands.export import export as export
 from .commands.report import report as report
 from .commands.scan import scan as scan
+from .commands.score import score as score
 from .commands.simulate import simulate as simulate
 from .commands.skim import skim as skim
 from .commands.train import calibrate as calibrate
@@ -15,5 +16,7 @@ from .commands.train_card import train_card as train_card
 from .inputs.datasets import load_fileset as load_fileset
 from .outputs.histograms import load_histograms as load_histograms
 from .outputs.results import Results as Results
+from .outputs.variations import load_variations as load_variations
 from .reading.user_events import read_jets as read_jets
 from .running.options import Running as Running
+from .tagging import tag as tag

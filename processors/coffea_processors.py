@@ -1,7 +1,7 @@
 """The stages as coffea processors, for users' own ``Runner``."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -228,6 +228,8 @@ class EvaluationProcessor(StageProcessor):
         finder: A finder, or the path of one.
         keep_anomalies: Whether to keep the records, which grow with the input.
         extrapolate: Measure input that the finder does not fit; no rate then holds.
+        vary: Such as ``jes=0.03``. The output's ``variations`` then has histograms with a last
+            axis, ``variation``.
         reading: See :class:`ReadingOptions`.
     """
 
@@ -237,8 +239,11 @@ class EvaluationProcessor(StageProcessor):
         *,
         keep_anomalies: bool = True,
         extrapolate: bool = False,
+        vary: Iterable[str] = (),
         **reading: Unpack[ReadingOptions],
     ) -> None:
         super().__init__(
-            Evaluation(finder, keep_anomalies=keep_anomalies, extrapolate=extrapolate, **reading)
+            Evaluation(
+                finder, keep_anomalies=keep_anomalies, extrapolate=extrapolate, vary=vary, **reading
+            )
         )

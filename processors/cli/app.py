@@ -12,8 +12,10 @@ import click
 import anomaly
 from anomaly.core.errors import InputError
 
-from . import demo, evaluation, reading, simulation, training
+from . import demo, evaluation, options, reading, simulation, training
 from .status import BAD_INPUT, INTERRUPTED, UNEXPECTED
+
+_WITHOUT_FINDER = ("demo", "simulate")
 
 
 class _InOrder(click.Group):
@@ -35,7 +37,7 @@ def app() -> None:
 
 for _group in (demo, reading, training, evaluation, simulation):
     for _verb in _group.VERBS:
-        app.add_command(_verb)
+        app.add_command(_verb if _verb.name in _WITHOUT_FINDER else options.plugin(_verb))
 
 
 def main() -> None:

@@ -13,6 +13,13 @@ from .status import finish
 @click.argument("finder")
 @options.inputs
 @options.to_folder
+@options.rates
+@click.option(
+    "--vary",
+    multiple=True,
+    metavar="KIND=VALUE",
+    help="A variation: jes=0.03, tracking=0.02 or weight=BRANCH.",
+)
 @click.option("--lumi", type=float, metavar="1/FB", help="The luminosity, for yields.")
 @click.option("--peak-lumi", type=float, default=2e34, metavar="1/CM2/S", help="For rates in Hz.")
 @options.extrapolate

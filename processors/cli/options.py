@@ -25,6 +25,23 @@ config = click.option("--config", metavar="FILE.toml", help="Changes to the reci
 layout = click.option("--layout", metavar="NAME|FILE.toml", help="Instead of the one detected.")
 
 
+def _run_plugins(_: Any, __: Any, paths: tuple[str, ...]) -> None:
+    for path in paths:
+        from ..reading.user_files import run_file
+
+        run_file(path)
+
+
+plugin = click.option(
+    "--plugin",
+    multiple=True,
+    metavar="FILE.py",
+    callback=_run_plugins,
+    expose_value=False,
+    help="A file that registers your own variables.",
+)
+
+
 def _parse_rates(_: Any, __: Any, given: tuple[str, ...]) -> dict[str, float]:
     rates: dict[str, float] = {}
     for text in given:

@@ -1,6 +1,7 @@
 """How a command ends."""
 
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -14,8 +15,7 @@ _LINES_SHOWN = 10
 
 def finish(ledger: "Ledger", output: str, *, notes: bool = True) -> None:
     """Say what was written and left out, and exit with 3 if files failed."""
-    lines = [f"Left out {each.file}: {each.reason}" for each in (*ledger.failed, *ledger.dropped)]
-    lines += ledger.notes if notes else []
+    lines = (ledger if notes else replace(ledger, notes=[])).remarks()
     for line in lines[:_LINES_SHOWN]:
         click.echo(line, err=True)
     if len(lines) > _LINES_SHOWN:

@@ -1,10 +1,12 @@
 """``evaluate``: from a finder and events to efficiencies, histograms and anomalous jets."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
+
+import hist
 
 from anomaly.core.errors import InputError
 from anomaly.finder.finder import Finder
@@ -16,7 +18,9 @@ from ..outputs.record import FinderRecord
 from ..outputs.report import REPORT_FILES, has_paper_figures, write_report
 from ..outputs.results import FINDER, Results
 from ..outputs.spreadsheets import EFFICIENCIES, YIELDS, write_efficiencies, write_yields
+from ..outputs.variations import variation_totals, write_variations
 from ..reading.reader import ReadingOptions
+from ..reading.variations import NOMINAL
 from ..running.options import Running
 from ..stages.evaluation import Evaluation
 from .folder_job import computed
@@ -29,6 +33,8 @@ def evaluate(
     inputs: Input | Iterable[Input],
     output: str | Path,
     *,
+    rates: Mapping[str, float] | None = None,
+    vary: Iterable[str] = (),
     lumi: float | None = None,
     peak_lumi: float = PEAK_LUMI,
     extrapolate: bool = False,
@@ -42,6 +48,8 @@ def evaluate(
         finder: A finder, or the path of one.
         inputs: Filesets, files, globs, folders or URLs.
         output: The folder. Chunks that it already holds are not computed again.
+        rates: Other mistag rates than the finder's, by class.
+        vary: Systematic variations: ``jes=0.03``, ``tracking=0.02`` or ``weight=BRANCH``.
         lumi: The luminosity, in 1/fb, for the yields of datasets with a cross section.
         peak_lumi: The luminosity, in 1/(cm2 s), for their trigger rates.
         extrapolate: Measure datasets that the finder does not fit, and claim no rate for them.
@@ -52,8 +60,11 @@ def evaluate(
     for each in (lumi, peak_lumi):
         if each is not None and not 0 < each < math.inf:
             raise InputError(f"A luminosity must be above 0, not {each:g}.")
-    stage = Evaluation(finder, extrapolate=extrapolate, **reading)
-    finder = stage.finder
+    # Applied as it is, a finder is written back as it is, so it may lie in the folder.
+    finder_file = [finder] if rates and not isinstance(finder, Finder) else []
+    finder = finder if isinstance(finder, Finder) else Finder.load(finder)
+    finder = finder.with_rates(**rates) if rates else finder
+    stage = Evaluation(finder, extrapolate=extrapolate, vary=vary, **reading)
     with computed(
         "evaluate",
         stage,
@@ -62,14 +73,14 @@ def evaluate(
         outputs=[EFFICIENCIES, HISTOGRAMS, ANOMALIES, FINDER, *REPORT_FILES],
         running=running,
         overwrite=overwrite,
+        also_reads=finder_file,
     ) as (job, folder, totals, record):
         histograms = stage.finish(totals)
-        datasets = histograms.pop("datasets")
-        notes = record.notes
-        if (lumi or peak_lumi != PEAK_LUMI) and (
-            bare := [name for name, each in datasets.items() if each.pb_per_weight is None]
-        ):
-            notes = [*notes, _no_yields(bare)]
+        datasets, variations = histograms.pop("datasets"), histograms.pop("variations", None)
+        notes = [*record.notes, *(_cut_short(variations) if variations else ())]
+        bare = [name for name, each in datasets.items() if each.pb_per_weight is None]
+        if bare and (lumi or peak_lumi != PEAK_LUMI):
+            notes.append(_no_yields(bare))
         about = {"datasets": datasets, "finder": _described(finder), "notes": notes}
         record = record.model_copy(update=about | {"lumi": lumi, "peak_lumi": peak_lumi})
         paper_figures = has_paper_figures(folder.earlier())
@@ -82,8 +93,25 @@ def evaluate(
             write_efficiencies(draft.path / EFFICIENCIES, results.efficiencies)
             if results.scales:
                 write_yields(draft.path / YIELDS, results.efficiencies, results.scales, lumi)
+            if variations:
+                write_variations(draft.path, variations)
             write_report(draft.path, results, paper_figures=paper_figures)
     return replace(results, folder=folder.path, run=folder.record)
+
+
+def _cut_short(variations: Mapping[str, hist.Hist]) -> Iterator[str]:
+    """Say which datasets lose jets across the pT cut, but gain none, as when they were skimmed."""
+    jets = {
+        (name, row.dataset): row.jets
+        for name, row in variation_totals(variations)
+        if row.selection == "all"
+    }
+    for (name, dataset), lowered in jets.items():
+        if name == "jes_down" and lowered + 5 < jets[NOMINAL, dataset] == jets["jes_up", dataset]:
+            yield (
+                f"{dataset}: it holds no jets below the pT cut, so jes_up lacks those that would "
+                "cross it. Its efficiencies hold, but its yields are too low."
+            )
 
 
 def _no_yields(datasets: list[str]) -> str:

@@ -1,6 +1,6 @@
 """The anomalous jets: one parquet file or, if they are many, a folder of that name with several."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,12 @@ def publish_anomalies(draft: Draft, parts: Sequence[tuple[Path, Checksum]]) -> N
         for number, part in enumerate(parts):
             draft.link(f"{ANOMALIES}/part-{number:07}.parquet", *part)
     else:
-        write_rows(pa.concat_tables(_read(path) for path, _ in parts), draft.path / ANOMALIES)
+        write_rows(read_tables(path for path, _ in parts), draft.path / ANOMALIES)
+
+
+def read_tables(paths: Iterable[Path]) -> Any:
+    """Read parquet files into one Arrow table."""
+    return pa.concat_tables(map(_read, paths))
 
 
 def _read(path: Path) -> Any:
@@ -41,7 +46,7 @@ def parquet_parts(path: Path) -> list[Path]:
 
 def read_anomalies(path: Path) -> ak.Array:
     """Read a record for each anomalous jet."""
-    return ak.from_arrow(pa.concat_tables(map(_read, parquet_parts(path))).combine_chunks())
+    return ak.from_arrow(read_tables(parquet_parts(path)).combine_chunks())
 
 
 def most_anomalous(path: Path, classes: Sequence[str], count: int) -> ak.Array:

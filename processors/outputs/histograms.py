@@ -59,7 +59,10 @@ def load_histograms(path: str | Path) -> dict[str, hist.Hist]:
     path = path / HISTOGRAMS if path.is_dir() else path
     try:
         with uproot.open(path) as file:
-            return {name: _unfolded(each) for name, each in file.items(cycle=False)}
+            return {
+                name: _unfolded(each)
+                for name, each in file.items(cycle=False, filter_classname="TH*")
+            }
     except Exception as error:  # Each way to be damaged has its own.
         raise InputError(f"{path}: {ReadError.about('it', repr(error))}") from error
 

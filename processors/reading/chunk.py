@@ -22,21 +22,15 @@ from .surveyed import File
 
 
 @dataclass(frozen=True)
-class Chunk:
-    """A chunk's selected jets, hardest first in each event.
+class Events:
+    """A range of a file's events, before their jets are made.
 
     Attributes:
         source: What the branches are read from, and ``source_range`` the entries in that.
-        first_entry: The chunk's place in its ``file``.
-        generated_sumw: The chunk's part of the sum of weights from before any skim.
+        first_entry: The range's place in its ``file``.
+        generated_sumw: Its part of the sum of weights from before any skim.
         generated_events: Its part of their number.
-        evidence: For :func:`anomaly.jets.sanity.diagnose`, from before any selection.
-        weight: By event, as are ``rho``, ``kept`` and ``tracks``.
-        stored: The jets as the file has them; :attr:`jets` are those to measure.
-        event: By jet, its event in the chunk.
-        index: By jet, its place in the file's own list, or -1 if it was made here.
-        seeded: By jet, whether a track made it.
-        unphysical: By jet, whether it cannot be right, and so is never judged.
+        weight: By event, as are the ``tracks``.
     """
 
     dataset: str
@@ -50,11 +44,27 @@ class Chunk:
     definition: JetDefinition
     generated_sumw: float
     generated_events: float
-    evidence: Indices
     weight: Floats
+    tracks: Ragged
+
+
+@dataclass(frozen=True)
+class Chunk(Events):
+    """Events with their selected jets, hardest first in each.
+
+    Attributes:
+        evidence: For :func:`anomaly.jets.sanity.diagnose`, from before any selection.
+        rho: By event, as is ``kept``.
+        stored: The jets as the file has them; :attr:`jets` are those to measure.
+        event: By jet, its event in the chunk.
+        index: By jet, its place in the file's own list, or -1 if it was made here.
+        seeded: By jet, whether a track made it.
+        unphysical: By jet, whether it cannot be right, and so is never judged.
+    """
+
+    evidence: Indices
     rho: Floats
     kept: Mask
-    tracks: Ragged
     stored: Jets
     event: Indices
     index: Indices

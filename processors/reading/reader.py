@@ -1,7 +1,7 @@
 """From a range of events, in any layout, to a chunk of selected jets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
@@ -20,13 +20,14 @@ from ..layouts.detect import load_layout, preset
 from ..layouts.jets import read_layout_jets
 from ..layouts.particles import read_tracks
 from ..layouts.schema import Layout
-from .chunk import Chunk
+from .chunk import Chunk, Events
 from .event_ids import read_ids
 from .lumi_mask import GoldenBlocks
 from .selections import Function, Selection, UserSelection, load_selection
 from .survey import EVERY_INPUT, Needs
 from .surveyed import File
 from .tag_and_probe import ReadySelection
+from .variations import Variation
 from .weights import WeightSums, event_weights
 
 
@@ -122,20 +123,7 @@ class Reader:
         weight = event_weights(branches, layout, first_entry)
         normalisation = file.survey.normalisation
         part = normalisation and normalisation.part(WeightSums.of(weight))
-        tracks = read_tracks(branches, layout, offers)
-        found, index, seeded, incomplete, rho = read_layout_jets(
-            branches, layout, definition, tracks
-        )
-        jets = Jets(
-            pt=found.pt,
-            eta=found.eta,
-            phi=found.phi,
-            mass=found.mass,
-            rho=rho[found.event],
-            constituents=found.constituents,
-            tracks=tracks.select(found.event),
-        )
-        chunk = Chunk(
+        events = Events(
             dataset=dataset,
             metadata=metadata,
             file=file,
@@ -147,12 +135,39 @@ class Reader:
             definition=definition,
             generated_sumw=part.generated_sumw if part else float(weight.sum()),
             generated_events=part.generated_events if part else len(weight),
-            evidence=np.empty(0, np.int64),
             weight=weight,
+            tracks=read_tracks(branches, layout, offers),
+        )
+        return self._with_jets(events, Variation())
+
+    def varied(self, chunk: Chunk, variation: Variation) -> Chunk:
+        """Make and select a chunk's jets anew under a variation, from the branches already read."""
+        events = Events(**{each.name: getattr(chunk, each.name) for each in fields(Events)})
+        return self._with_jets(
+            replace(events, tracks=variation.surviving(events.tracks)), variation
+        )
+
+    def _with_jets(self, events: Events, variation: Variation) -> Chunk:
+        definition, tracks = events.definition, events.tracks
+        unscaled = definition.model_copy(update={"min_pt": definition.min_pt / variation.jet_scale})
+        found, index, seeded, incomplete, rho = read_layout_jets(
+            events.branches, events.layout, unscaled, tracks
+        )
+        jets = Jets(
+            pt=found.pt,
+            eta=found.eta,
+            phi=found.phi,
+            mass=found.mass,
+            rho=rho[found.event],
+            constituents=found.constituents,
+            tracks=tracks.select(found.event),
+        )
+        chunk = Chunk(
+            **vars(events),
+            evidence=np.empty(0, np.int64),
             rho=rho,
-            kept=np.ones(len(weight), bool),
-            tracks=tracks,
-            stored=jets.voiding(np.flatnonzero(incomplete)),
+            kept=np.ones(len(events.weight), bool),
+            stored=variation.scaled(jets, ~seeded).voiding(np.flatnonzero(incomplete)),
             event=found.event,
             index=index,
             seeded=seeded,

@@ -83,7 +83,9 @@ class UserSelection:
             if not isinstance(file, LoadedEvents):
                 # Whatever fails with the stand-in is tried again, for its true error.
                 with suppress(NeedsNanoEvents, Exception):
-                    return self.function(BranchesByName(file, *span, chunk.about()), jets)
+                    stand_in = BranchesByName(file, *span, chunk.about())
+                    if (result := self.function(stand_in, jets)) is not stand_in:
+                        return result
             events = file.nano_events(*span, chunk.about())
             try:
                 return self.function(events, jets)

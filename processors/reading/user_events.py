@@ -77,7 +77,11 @@ def _understood(
 
 
 def checked_chunk(
-    events: ak.Array | str | Path, definition: JetDefinition | None, layout: str | Path | None
+    events: ak.Array | str | Path,
+    definition: JetDefinition | None,
+    layout: str | Path | None,
+    *,
+    any_kind: bool = False,
 ) -> Chunk:
     """Read NanoEvents or a whole file, and refuse jets that are wrong or of another kind."""
     reader, needs = Reader.from_options({"layout": layout}), Needs(definition)
@@ -96,7 +100,7 @@ def checked_chunk(
         wanted = definition and definition.model_copy(
             update={"detector": chunk.definition.detector}
         )
-        if wanted and (fault := wanted.conflict(chunk.definition)):
+        if wanted and not any_kind and (fault := wanted.conflict(chunk.definition)):
             raise FileError(f"{fault}. Use a finder or a definition for jets of its kind.")
     return chunk
 

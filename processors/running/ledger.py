@@ -40,6 +40,11 @@ class Ledger:
         """Note a file that is left out."""
         self.failed.append(LeftOut(dataset=dataset, file=file, reason=reason))
 
+    def remarks(self) -> list[str]:
+        """Word each file that was left out, and the notes."""
+        left_out = (*self.failed, *self.dropped)
+        return [*(f"Left out {each.file}: {each.reason}" for each in left_out), *self.notes]
+
     def failure_message(self) -> str:
         """Name the first few files that failed, each with its reason."""
         lines = [f"{each.file}: {each.reason}" for each in self.failed[:_FAILURES_SHOWN]]

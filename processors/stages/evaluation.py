@@ -1,7 +1,7 @@
 """The stage that applies a frozen finder."""
 
-from collections.abc import Mapping
-from dataclasses import astuple
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -9,54 +9,25 @@ import hist
 import numpy as np
 
 from anomaly.core.statistics import Moments
-from anomaly.core.typing import Floats, Indices
+from anomaly.core.typing import Floats
 from anomaly.finder.finder import Decisions, Finder
-from anomaly.finder.guard import Conditions
-from anomaly.results import histograms
+from anomaly.results import histograms, scores
 from anomaly.results.histograms import KINEMATICS, JetFiller, bins_of, to_hist, to_hists
 from anomaly.results.rate_checks import compare_conditions
-from anomaly.variables import VARIABLES
+from anomaly.variables import VARIABLES, Variable
 
 from ..reading.chunk import Chunk
 from ..reading.reader import ReadingOptions
-from .admission import Admission, pileup_sums
-from .base import Datasets, Stage
-from .jet_records import accumulated, jet_columns, particle_columns, to_table, words
+from ..reading.variations import NOMINAL, Variation, parse_variations
+from .admission import pileup_sums
+from .finder_stage import FinderStage
+from .jet_records import accumulated, particle_columns, to_table
 from .summary import Summary
 from .totals import DatasetRecord, Total, count
+from .variations import joined_by_variation
 
 _CONDITIONS = ("rho", "n_constituents")
-
-
-class FinderStage(Stage):
-    """A stage that applies a finder, to datasets that it fits unless told to ``extrapolate``.
-
-    Its summaries must hold :func:`.admission.pileup_sums`, and its :meth:`finish` must ask
-    ``admission.outside`` about each dataset.
-    """
-
-    def __init__(
-        self,
-        finder: Finder | str | Path,
-        *,
-        extrapolate: bool = False,
-        **reading: Unpack[ReadingOptions],
-    ) -> None:
-        self.finder = finder if isinstance(finder, Finder) else Finder.load(finder)
-        recipe = self.finder.recipe
-        super().__init__(recipe.jets, recipe.variable_names, **reading)
-        conditions = Conditions.of(recipe, self.finder.controls.values())
-        self.admission = Admission(conditions, self.reader.layout, extrapolate)
-
-    def settings(self) -> dict[str, Any]:
-        """Return what a summary depends on."""
-        return {"finder": self.finder.digest}
-
-    def prepare(self, datasets: Datasets) -> Datasets:
-        """Refuse datasets of another kind or detector than the finder's."""
-        for dataset in datasets.values():
-            self.admission.before_reading(dataset)
-        return datasets
+_Planes = Mapping[str, tuple[Variable, Variable]]
 
 
 class Evaluation(FinderStage):
@@ -68,52 +39,77 @@ class Evaluation(FinderStage):
         *,
         keep_anomalies: bool = True,
         extrapolate: bool = False,
+        vary: Iterable[str] = (),
         **reading: Unpack[ReadingOptions],
     ) -> None:
         super().__init__(finder, extrapolate=extrapolate, **reading)
-        self.keep_anomalies = keep_anomalies
+        self.keep_anomalies, self.variations = keep_anomalies, parse_variations(vary)
         recipe, grid = self.finder.recipe, self.finder.grid
         variables = [VARIABLES[name] for name in recipe.variable_names]
-        self._quantities = [*KINEMATICS, *variables, *grid.responses]
+        self._quantities = [*KINEMATICS, *variables, *scores.score_quantities(self.finder)]
         self._planes = {f"{a.name}__{b.name}": (a, b) for a, b in grid.planes}
+        self._varied_quantities = [*KINEMATICS, *scores.score_quantities(self.finder)]
+
+    def settings(self) -> dict[str, Any]:
+        """Return what a summary depends on."""
+        return super().settings() | {"variations": list(map(astuple, self.variations))}
 
     def summarise(self, chunk: Chunk) -> Summary:
         """Judge and histogram a chunk's jets."""
         jets, decisions = chunk.jets, self.finder.decide(chunk.jets)
-        measurement, location, judged, anomalous = decisions
-        values = {"pt": jets.pt, "eta": jets.eta, "rho": jets.rho}
-        values |= measurement.values | location.responses
-
-        weights = np.where(judged, chunk.weight[chunk.event], 0.0)
-        filler = JetFiller.of(chunk.leading, anomalous, weights)
-        sums = count(chunk, measurement) | pileup_sums(chunk)
-        sums["quantities"] = filler.fill_all(self._quantities, values)
-        for name, (a, b) in self._planes.items():
-            cells = bins_of(a, values[a.name]) * (b.bins + 2) + bins_of(b, values[b.name])
-            sums[name] = filler.fill(cells, a.bins + 2, b.bins + 2).sum(axis=-2)
-        sums["segments"] = self._by_segment(chunk, decisions, chunk.weight)
-        sums["counts"] = self._by_segment(chunk, decisions, np.ones(chunk.events))
-        conditions = jets.rho[judged], jets.constituents.counts[judged]
+        sums = count(chunk, decisions.measurement) | pileup_sums(chunk)
+        sums |= self._filled(chunk, decisions, self._quantities, self._planes)
+        conditions = jets.rho[decisions.judged], jets.constituents.counts[decisions.judged]
         sums["conditions"] = np.array([astuple(Moments.of(each)) for each in conditions])
+        for variation in self.variations:
+            filled = self._filled(
+                *self._varied(chunk, decisions, variation), self._varied_quantities, {}
+            )
+            sums |= {f"{variation.name}/{name}": each for name, each in filled.items()}
 
-        which = np.flatnonzero(anomalous)
-        findings = self.finder.findings(decisions, which)
-        sums["extrapolated"] = findings["extrapolated"].sum()
+        which = np.flatnonzero(decisions.anomalous)
+        columns = self.columns(chunk, decisions, which)
+        sums["extrapolated"] = columns["extrapolated"].sum()
         if not self.keep_anomalies:
             return Summary(sums)
-        return Summary(sums, rows=(self._rows(chunk, decisions, which, findings),))
-
-    def _rows(
-        self, chunk: Chunk, decisions: Decisions, which: Indices, findings: Mapping[str, Any]
-    ) -> Any:
         recipe = self.finder.recipe
-        segment = words(recipe.segment_names, decisions.location.segment[which])
         reach = 1.5 * max(recipe.jets.radius, recipe.variables.track_radius)
-        return to_table(
-            jet_columns(chunk, which)
-            | {"segment": segment, **findings, "kind": words(self.finder.kinds, findings["kind"])}
-            | particle_columns(chunk, which, reach)
+        return Summary(sums, rows=(to_table(columns | particle_columns(chunk, which, reach)),))
+
+    def _varied(
+        self, chunk: Chunk, decisions: Decisions, variation: Variation
+    ) -> tuple[Chunk, Decisions]:
+        if not variation.weight:
+            varied = self.reader.varied(chunk, variation)
+            return varied, self.finder.decide(varied.jets)
+        is_data = not chunk.metadata.is_simulation(
+            has_weights=chunk.layout.event.weight in chunk.branches
         )
+        if is_data or not chunk.events:
+            return chunk, decisions
+        return replace(
+            chunk, weight=chunk.weight * variation.weight_factors(chunk.branches)
+        ), decisions
+
+    def _filled(
+        self, chunk: Chunk, decisions: Decisions, quantities: list[Variable], planes: _Planes
+    ) -> dict[str, Floats]:
+        jets, (measurement, _, judged, anomalous) = chunk.jets, decisions
+        values = {"pt": jets.pt, "eta": jets.eta, "rho": jets.rho}
+        values |= measurement.values | scores.score_values(self.finder, decisions)
+        filler = JetFiller.of(
+            chunk.leading, anomalous, np.where(judged, chunk.weight[chunk.event], 0.0)
+        )
+        sums = {
+            "segments": self._by_segment(chunk, decisions, chunk.weight),
+            "counts": self._by_segment(chunk, decisions, np.ones(chunk.events)),
+            scores.KINDS: scores.count_kinds(self.finder, decisions, chunk.leading),
+            "quantities": filler.fill_all(quantities, values),
+        }
+        for name, (a, b) in planes.items():
+            cells = bins_of(a, values[a.name]) * (b.bins + 2) + bins_of(b, values[b.name])
+            sums[name] = filler.fill(cells, a.bins + 2, b.bins + 2).sum(axis=-2)
+        return sums
 
     def _by_segment(self, chunk: Chunk, decisions: Decisions, event_weights: Floats) -> Floats:
         """Fill the three selections. An event lies in the segment of its leading jet."""
@@ -135,11 +131,19 @@ class Evaluation(FinderStage):
         )
 
     def finish(self, totals: Mapping[str, Total]) -> dict[str, Any]:
-        """Return the histograms, the ``datasets`` and, if they are in memory, the ``anomalies``."""
+        """Return the histograms, the ``datasets``, any ``variations`` and ``anomalies``."""
         output: dict[str, Any] = {"datasets": {k: self._record(t) for k, t in totals.items()}}
         if rows := {name: t.summary.rows for name, t in totals.items() if t.summary.rows}:
             output["anomalies"] = {name: accumulated(tables) for name, tables in rows.items()}
-        return self._histograms(totals) | output
+        nominal = self._histograms(totals, "", self._quantities, self._planes)
+        if self.variations:
+            varied = {
+                each.name: self._histograms(totals, f"{each.name}/", self._varied_quantities, {})
+                for each in self.variations
+            }
+            shared = {name: nominal[name] for name in varied[self.variations[0].name]}
+            output["variations"] = joined_by_variation({NOMINAL: shared} | varied)
+        return nominal | output
 
     def _record(self, total: Total) -> DatasetRecord:
         seen = dict(
@@ -151,17 +155,20 @@ class Evaluation(FinderStage):
             anomalous_extrapolated=int(total.sums["extrapolated"]),
         )
 
-    def _histograms(self, totals: Mapping[str, Total]) -> dict[str, hist.Hist]:
+    def _histograms(
+        self, totals: Mapping[str, Total], prefix: str, quantities: list[Variable], planes: _Planes
+    ) -> dict[str, hist.Hist]:
         def by_dataset(name: str) -> dict[str, Floats]:
-            return {dataset: total.sums[name] for dataset, total in totals.items()}
+            return {dataset: total.sums[prefix + name] for dataset, total in totals.items()}
 
         passed = histograms.passed_axis()
         by_segment = [histograms.segment_axis(self.finder.recipe.segment_names), passed]
         return {
             **{name: to_hist(by_dataset(name), by_segment) for name in ("segments", "counts")},
-            **to_hists(by_dataset("quantities"), self._quantities, [passed]),
+            scores.KINDS: to_hist(by_dataset(scores.KINDS), scores.kind_axes(self.finder)),
+            **to_hists(by_dataset("quantities"), quantities, [passed]),
             **{
                 name: to_hist(by_dataset(name), histograms.variable_axes(*plane))
-                for name, plane in self._planes.items()
+                for name, plane in planes.items()
             },
         }
