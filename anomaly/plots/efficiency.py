@@ -3,13 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import hist
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from ..core.statistics import TOTAL
-from ..results.efficiency import by_dataset, efficiencies, efficiency_curve
+from ..core.statistics import Sums, effective_count, share
+from ..results.efficiency import by_dataset, efficiencies, place_of, sums_of, totals
 from . import style
 
 # An efficiency from fewer jets than this is all interval.
@@ -22,26 +20,19 @@ def _points(axes: Any, x: Any, shares: Any, index: int) -> Any:
     return axes.errorbar(x, value, errors, ls="", ms=4, elinewidth=1, **style.look(index))
 
 
-def _log_scale(axes: Any, name: str, subs: tuple[float, ...]) -> None:
-    axes.set(**{f"{name}scale": "log"})
-    axis = getattr(axes, f"{name}axis")
-    axis.set_major_locator(LogLocator(subs=subs))
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-
-
 def _percent_scale(axes: Any, least: float) -> None:
     axes.set_ylim(least, 150)
-    _log_scale(axes, "y", (1,))
+    style.log_scale(axes, "y")
     axes.grid(axis="y", alpha=0.3)
 
 
 def efficiency_by_segment(
-    histograms: Mapping[str, hist.Hist],
+    histograms: style.Histograms,
     selection: str = "leading",
     datasets: Sequence[str] | None = None,
 ) -> Figure:
-    """Draw Tables 4 and 5: the share of each dataset that passes in each segment."""
+    """Draw Tables 4 and 5: the fraction of each dataset that passes in each segment."""
+    histograms = style.histograms_of(histograms)
     names = style.chosen(histograms["segments"], datasets)
     table = by_dataset(efficiencies(histograms), selection)
     segments = list(table[names[0]])
@@ -61,35 +52,39 @@ def efficiency_by_segment(
 
 
 def efficiency_curves(
-    histograms: Mapping[str, hist.Hist],
+    histograms: style.Histograms,
     selection: str = "all",
     datasets: Sequence[str] | None = None,
 ) -> Figure:
-    """Draw the share of jets that pass against pT, eta and pile-up density."""
+    """Draw the fraction of jets that pass against pT, eta and pile-up density."""
+    histograms = style.histograms_of(histograms)
     names = style.chosen(histograms["pt"], datasets)
     figure, all_axes = style.panels(3)
     least = 0.01
     for axes, quantity in zip(all_axes, ("pt", "eta", "rho"), strict=True):
-        handles = []
+        histogram, handles = histograms[quantity], []
+        sums, centres = sums_of(histogram), histogram.axes[quantity].edges[1::2]
         for index, name in enumerate(names):
-            own: Any = histograms[quantity][name, selection, :: hist.rebin(2), :]
-            weight, square = own.values().sum(axis=1), own.variances().sum(axis=1)
-            filled = weight * np.abs(weight) > _MIN_JETS * square
-            shares = np.array(efficiency_curve(own))[:, filled]
-            handles.append(_points(axes, own.axes[0].centers[filled], shares, index))
+            own = place_of(histogram, name, selection)
+            # In pairs of bins, without the flow bins.
+            weight, square = (each[own][1:-1].reshape(-1, 2, 2).sum(axis=1) for each in sums)
+            whole = Sums(weight.sum(axis=1), square.sum(axis=1))
+            filled = effective_count(whole) > _MIN_JETS
+            shares = np.array(share(Sums(weight[:, 1], square[:, 1]), whole))[:, filled]
+            handles.append(_points(axes, centres[filled], shares, index))
             least = shares[0].min(initial=least, where=shares[0] > 0)
-        axes.set_xlabel(histograms[quantity].axes[quantity].label)
+        axes.set_xlabel(histogram.axes[quantity].label)
     for axes in all_axes:
         _percent_scale(axes, 50 * least)
     all_axes[0].set_xlim(np.maximum(all_axes[0].get_xlim(), (10, 100)))
-    _log_scale(all_axes[0], "x", (1, 2, 5))
+    style.log_scale(all_axes[0], "x", (1, 2, 5))
     all_axes[0].set_ylabel(f"Pass ({selection}) [%]")
     style.legend(figure, handles, names)
     return figure
 
 
 def efficiency_against_leakage(
-    working_points: Mapping[str, Sequence[Mapping[str, hist.Hist]]],
+    working_points: Mapping[str, Sequence[style.Histograms]],
     signals: Sequence[str],
     standard: str = "qcd",
     selection: str = "leading",
@@ -101,20 +96,22 @@ def efficiency_against_leakage(
     figure, all_axes = style.panels(len(signals))
     handles = []
     for index, evaluations in enumerate(working_points.values()):
-        tables = [by_dataset(efficiencies(each), selection) for each in evaluations]
-        tables.sort(key=lambda table: table[standard][TOTAL].efficiency)
-        leakage = [100 * table[standard][TOTAL].efficiency for table in tables]
+        tables = [
+            totals(efficiencies(style.histograms_of(each)), selection) for each in evaluations
+        ]
+        tables.sort(key=lambda table: table[standard].efficiency)
+        leakage = [100 * table[standard].efficiency for table in tables]
         for axes, signal in zip(all_axes, signals, strict=True):
-            rows = [table[signal][TOTAL] for table in tables]
+            rows = [table[signal] for table in tables]
             shares = np.transpose([(row.efficiency, row.low, row.high) for row in rows])
             axes.plot(leakage, 100 * shares[0], **style.line(index))
             handle = _points(axes, leakage, shares, index)
         handles.append(handle)
     for axes, signal in zip(all_axes, signals, strict=True):
         axes.set_title(signal, parse_math=False)
-        axes.set_xlabel(f"Leakage of {standard} [%]", parse_math=False)
+        axes.set_xlabel(f"Mistag rate of {standard} [%]", parse_math=False)
         axes.set_ylim(0, 100)
-        _log_scale(axes, "x", (1, 2, 5))
+        style.log_scale(axes, "x", (1, 2, 5))
     all_axes[0].set_ylabel(f"Pass ({selection}) [%]")
     style.legend(figure, handles, list(working_points))
     return figure

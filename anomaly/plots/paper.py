@@ -1,6 +1,6 @@
 """The paper's figures: variables, response planes and sorted cells."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import hist
@@ -8,7 +8,9 @@ import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from ..core.errors import InputError
 from . import style
+from .variables import distributions
 
 _VARIABLE_PAIRS = {
     (1, 8): ("theta_j", "n_tracks"),
@@ -19,39 +21,16 @@ _VARIABLE_PAIRS = {
 }
 
 
-def distributions(
-    histograms: Mapping[str, hist.Hist],
-    names: Sequence[str],
-    selection: str = "leading",
-    datasets: Sequence[str] | None = None,
-) -> Figure:
-    """Draw the share of jets in each bin of some variables, with outliers in the end bins."""
-    import mplhep
-
-    datasets = style.chosen(histograms[names[0]], datasets)
-    figure, all_axes = style.panels(len(names))
-    for axes, name in zip(all_axes, names, strict=True):
-        axis = histograms[name].axes[name]
-        for index, dataset in enumerate(datasets):
-            own: Any = histograms[name][dataset, selection, ...]
-            weights = own.project(name).values(flow=True)
-            shares = np.add.reduceat(weights, np.r_[0, 2 : len(axis) + 1]) / (weights.sum() or 1)
-            mplhep.histplot(shares, axis.edges, ax=axes, yerr=False, label="_", **style.line(index))
-        logarithmic = not np.allclose(axis.widths, axis.widths[0])
-        axes.set(xlabel=axis.label, xscale="log" if logarithmic else "linear", ylim=(0, None))
-        axes.set_xlim(axis.edges[0], axis.edges[-1])
-    all_axes[0].set_ylabel("Share of jets")
-    style.legend(figure, style.line_handles(len(datasets)), datasets)
-    return figure
-
-
 def response_planes(
-    histograms: Mapping[str, hist.Hist],
+    histograms: style.Histograms,
     selection: str = "leading",
     datasets: Sequence[str] | None = None,
 ) -> Figure:
-    """Draw the share of jets in each cell of the planes of the first response with the others."""
+    """Draw the jets' fractions in the planes of the first response with each of the others."""
+    histograms = style.histograms_of(histograms)
     planes = [name for name in histograms if "__" in name]
+    if not planes:
+        raise InputError("Only the paper's method has planes of responses. Try `distributions`.")
     planes = [name for name in planes if name.split("__")[0] == planes[0].split("__")[0]]
     datasets = style.chosen(histograms[planes[0]], datasets)
     figure = Figure(figsize=(3.2 * len(datasets) + 1.2, 3.1 * len(planes)), layout="constrained")
@@ -67,7 +46,7 @@ def response_planes(
     for top, bottom, dataset in zip(grid[0], grid[-1], datasets, strict=True):
         top.set_title(dataset, parse_math=False)
         bottom.set_xlabel(x.label)
-    figure.colorbar(mesh, ax=grid, label="Share of jets")
+    figure.colorbar(mesh, ax=grid, label="Fraction of jets")
     return figure
 
 
@@ -88,19 +67,19 @@ def sorted_cells(cells: hist.Hist, segment: str, target: float) -> Figure:
     vetoed = own.sum() - target
     axes.axhline(vetoed, **style.line(2))
     axes.axvline(np.searchsorted(np.cumsum(ordered), vetoed), **style.line(2))
-    all_axes[0].set_ylabel("Share of the class")
+    all_axes[0].set_ylabel("Fraction of the class")
     style.legend(figure, style.line_handles(3), ["P_b", "C_b", "end of the veto"])
     return figure
 
 
 def paper_figures(
-    histograms: Mapping[str, hist.Hist],
+    histograms: style.Histograms,
     standard: Sequence[str],
     signals: Sequence[str],
     qcd_cells: hist.Hist | None = None,
 ) -> dict[int, Figure]:
     """Return those of the paper's twelve figures that the input allows, by their numbers."""
-    figures = {}
+    histograms, figures = style.histograms_of(histograms), {}
     for numbers, names in _VARIABLE_PAIRS.items():
         for number, datasets in zip(numbers, (standard, signals), strict=True):
             if number and datasets:

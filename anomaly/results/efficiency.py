@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..core.statistics import TOTAL, Share, Sums, share
+from ..core.errors import InputError
+from ..core.render import listed
+from ..core.statistics import TOTAL, Sums, share
 
 if TYPE_CHECKING:
     import hist
@@ -16,9 +19,13 @@ if TYPE_CHECKING:
 class Efficiency(NamedTuple):
     """One segment, or the total, of one dataset and selection.
 
-    ``jets`` and ``passed`` are raw counts. ``efficiency`` is the weighted share of the
-    whole selection that passed here, within ``low`` to ``high`` at 68%; ``occupancy``
-    is the share that lies here at all. ``sumw`` and ``sumw2`` are of those that passed.
+    Attributes:
+        jets: The raw count in the segment, of which some ``passed``.
+        efficiency: The weighted fraction of the whole selection that passed here, within ``low``
+            to ``high`` at 68%.
+        occupancy: The fraction that lies here at all.
+        sumw: The weights of those that passed; ``sumw2`` sums their squares.
+        whole_sumw: The weights of the whole selection; ``whole_sumw2`` sums their squares.
     """
 
     dataset: str
@@ -32,36 +39,48 @@ class Efficiency(NamedTuple):
     occupancy: float
     sumw: float
     sumw2: float
+    whole_sumw: float
+    whole_sumw2: float
 
 
-def _with_total(histogram: hist.Hist) -> tuple[Any, Any]:
-    """Return sums of weights and of squares, with the total in place of the overflow segment."""
+def sums_of(histogram: hist.Hist) -> tuple[Any, Any]:
+    """Return the sums of weights and of their squares, with the flow bins."""
     view: Any = histogram.view(flow=True)
-    value, variance = (
-        np.concatenate([each[:, :, :-1], each.sum(axis=2, keepdims=True)], axis=2)
-        for each in (view.value, view.variance)
-    )
-    return value, variance
+    return view.value, view.variance
+
+
+def place_of(histogram: hist.Hist, dataset: str, selection: str) -> tuple[int, int]:
+    """Return the indices of a dataset and a selection, or say which there are."""
+    for name, wanted in [("dataset", dataset), ("selection", selection)]:
+        if wanted not in (known := list(histogram.axes[name])):
+            raise InputError(f"There is no {name} {wanted!r}, but {listed(known, 10)}.")
+    return histogram.axes["dataset"].index(dataset), histogram.axes["selection"].index(selection)
+
+
+def _with_total(by_segment: Any) -> Any:
+    """Put the total in place of the overflow segment."""
+    return np.concatenate([by_segment[:, :, :-1], by_segment.sum(axis=2, keepdims=True)], axis=2)
 
 
 def efficiencies(histograms: Mapping[str, hist.Hist]) -> list[Efficiency]:
     """Return a row for each dataset, selection and segment, from ``segments`` and ``counts``."""
-    weight, square = _with_total(histograms["segments"])
-    counts, _ = _with_total(histograms["counts"])
+    weight, square = map(_with_total, sums_of(histograms["segments"]))
+    counts = np.rint(_with_total(sums_of(histograms["counts"])[0])).astype(np.int64)
+    passed = Sums(weight[..., 1], square[..., 1])
     whole = Sums(weight[:, :, -1:].sum(axis=-1), square[:, :, -1:].sum(axis=-1))
-    passing = share(Sums(weight[..., 1], square[..., 1]), whole)
     occupancy = share(Sums(weight.sum(axis=-1), square.sum(axis=-1)), whole).value
-    datasets, selections, segments, _ = histograms["segments"].axes
-    names = list(datasets), list(selections), [*segments, TOTAL]
-    return [
-        Efficiency(
-            *(names[0][at[0]], names[1][at[1]], names[2][at[2]]),
-            round(counts[at].sum()),
-            round(counts[at][1]),
-            *(float(each[at]) for each in (*passing, occupancy, weight[..., 1], square[..., 1])),
-        )
-        for at in np.ndindex(occupancy.shape)
-    ]
+    columns = np.broadcast_arrays(
+        counts.sum(axis=-1), counts[..., 1], *share(passed, whole), occupancy, *passed, *whole
+    )
+    datasets, selections, segments, *_ = histograms["segments"].axes
+    names = itertools.product(datasets, selections, [*segments, TOTAL])
+    figures = zip(*(column.ravel().tolist() for column in columns), strict=True)
+    return [Efficiency(*name, *own) for name, own in zip(names, figures, strict=True)]
+
+
+def totals(rows: Iterable[Efficiency], selection: str) -> dict[str, Efficiency]:
+    """Return each dataset's total in one selection."""
+    return {row.dataset: row for row in rows if (row.selection, row.segment) == (selection, TOTAL)}
 
 
 def by_dataset(rows: Iterable[Efficiency], selection: str) -> dict[str, dict[str, Efficiency]]:
@@ -71,9 +90,3 @@ def by_dataset(rows: Iterable[Efficiency], selection: str) -> dict[str, dict[str
         if row.selection == selection:
             table.setdefault(row.dataset, {})[row.segment] = row
     return table
-
-
-def efficiency_curve(histogram: hist.Hist) -> Share:
-    """Return the share that passed in each bin of a histogram whose last axis is ``passed``."""
-    weight, square = histogram.values(), np.asarray(histogram.variances())
-    return share(Sums(weight[..., 1], square[..., 1]), Sums(weight.sum(-1), square.sum(-1)))

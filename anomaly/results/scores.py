@@ -28,10 +28,12 @@ def score_quantities(finder: Finder) -> list[Variable]:
 
 def score_values(finder: Finder, decisions: Decisions) -> Columns:
     """Return each jet's values of the :func:`score_quantities`."""
-    found = finder.findings(decisions, np.arange(len(decisions.judged)))
-    oddness = found["oddness"]
+    location = decisions.location
+    oddness = finder.oddness(location)
     with np.errstate(divide="ignore"):
-        return found | {LOGIT.name: np.log(oddness / (1 - oddness))}
+        logit = np.log(oddness / (1 - oddness))
+    p_values = {f"p_{name}": each for name, each in finder.p_values(location).items()}
+    return location.responses | {_ODDNESS.name: oddness, LOGIT.name: logit} | p_values
 
 
 def count_kinds(finder: Finder, decisions: Decisions, leading: Mask) -> Floats:

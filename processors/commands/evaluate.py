@@ -9,6 +9,7 @@ from typing import Unpack
 import hist
 
 from anomaly.core.errors import InputError
+from anomaly.core.render import listed
 from anomaly.finder.finder import Finder
 
 from ..inputs.datasets import Input
@@ -17,7 +18,7 @@ from ..outputs.histograms import HISTOGRAMS, write_histograms
 from ..outputs.record import FinderRecord
 from ..outputs.report import REPORT_FILES, has_paper_figures, write_report
 from ..outputs.results import FINDER, Results
-from ..outputs.spreadsheets import EFFICIENCIES, YIELDS, write_efficiencies, write_yields
+from ..outputs.spreadsheets import SPREADSHEETS, write_spreadsheets
 from ..outputs.variations import variation_totals, write_variations
 from ..reading.reader import ReadingOptions
 from ..reading.variations import NOMINAL
@@ -70,7 +71,7 @@ def evaluate(
         stage,
         inputs,
         output,
-        outputs=[EFFICIENCIES, HISTOGRAMS, ANOMALIES, FINDER, *REPORT_FILES],
+        outputs=[*SPREADSHEETS, HISTOGRAMS, ANOMALIES, FINDER, *REPORT_FILES],
         running=running,
         overwrite=overwrite,
         also_reads=finder_file,
@@ -90,9 +91,7 @@ def evaluate(
             publish_anomalies(draft, parts)
             finder.save(draft.path / FINDER)
             write_histograms(draft.path / HISTOGRAMS, histograms)
-            write_efficiencies(draft.path / EFFICIENCIES, results.efficiencies)
-            if results.scales:
-                write_yields(draft.path / YIELDS, results.efficiencies, results.scales, lumi)
+            write_spreadsheets(draft.path, results)
             if variations:
                 write_variations(draft.path, variations)
             write_report(draft.path, results, paper_figures=paper_figures)
@@ -115,9 +114,8 @@ def _cut_short(variations: Mapping[str, hist.Hist]) -> Iterator[str]:
 
 
 def _no_yields(datasets: list[str]) -> str:
-    more = f" and {len(datasets) - 3:,} more" if len(datasets) > 3 else ""
     return (
-        f"The luminosity (--lumi) has no effect on {', '.join(datasets[:3])}{more}: "
+        f"The luminosity (--lumi) has no effect on {listed(datasets)}: "
         "yields need a cross section, as metadata.xsec."
     )
 

@@ -1,38 +1,46 @@
-"""Efficiencies and yields as CSV."""
+"""Efficiencies, event counts and yields as CSV."""
 
-import csv
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
+from anomaly.results.cutflow import Cutflow
 from anomaly.results.efficiency import Efficiency
 
+from .csv_file import write_csv
 from .results import Results
 
-EFFICIENCIES, YIELDS = "efficiencies.csv", "yields.csv"
+EFFICIENCIES, CUTFLOW, YIELDS = "efficiencies.csv", "cutflow.csv", "yields.csv"
 #: Those that every evaluation writes.
-SPREADSHEETS = (EFFICIENCIES,)
+SPREADSHEETS = EFFICIENCIES, CUTFLOW
 _COLUMNS = ("dataset", "selection", "segment", "jets", "passed", "efficiency", "low", "high")
 
 
-def _as_text(cell: Any) -> Any:
-    """Keep a spreadsheet from running a name as a formula."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
+def write_spreadsheets(folder: Path, results: Results) -> None:
+    """Write the efficiencies, the cutflow and, if a dataset has a cross section, the yields."""
+    _write_efficiencies(folder / EFFICIENCIES, results.efficiencies)
+    _write_cutflows(folder / CUTFLOW, results.cutflows)
+    if results.scales:
+        _write_yields(folder / YIELDS, results.efficiencies, results.scales, results.run.lumi)
 
 
-def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as stream:
-        csv.writer(stream).writerows([header, *(map(_as_text, row) for row in rows)])
-
-
-def write_efficiencies(path: Path, rows: Iterable[Efficiency]) -> None:
+def _write_efficiencies(path: Path, rows: Iterable[Efficiency]) -> None:
     """Write a line for each dataset, selection and segment."""
-    _write(path, _COLUMNS, (row[: len(_COLUMNS)] for row in rows))
+    write_csv(path, _COLUMNS, (row[: len(_COLUMNS)] for row in rows))
 
 
-def write_yields(
+def _write_cutflows(path: Path, cutflows: Mapping[str, Cutflow]) -> None:
+    header = ["dataset", "generated", "read", "kept", "tagged"]
+    for name in ("efficiency", "acceptance_x_efficiency"):
+        header += [name, f"{name}_low", f"{name}_high"]
+    lines = [
+        [name, *each[:4], *each.efficiency, *each.acceptance_x_efficiency]
+        for name, each in cutflows.items()
+    ]
+    write_csv(path, header, lines)
+
+
+def _write_yields(
     path: Path, rows: Iterable[Efficiency], scales: Mapping[str, float], lumi: float | None
 ) -> None:
     """Write what passes in pb and, with a luminosity in 1/fb, as a count.
@@ -46,11 +54,4 @@ def write_yields(
             picobarns = [each * scales[row.dataset] for each in (row.sumw, math.sqrt(row.sumw2))]
             counts = [each * lumi * 1000 if lumi else "" for each in picobarns]
             lines.append([*row[:3], *picobarns, *counts])
-    _write(path, header, lines)
-
-
-def write_spreadsheets(folder: Path, results: Results) -> None:
-    """Write the efficiencies and, if a dataset has a cross section, the yields."""
-    write_efficiencies(folder / EFFICIENCIES, results.efficiencies)
-    if results.scales:
-        write_yields(folder / YIELDS, results.efficiencies, results.scales, results.run.lumi)
+    write_csv(path, header, lines)

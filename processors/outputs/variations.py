@@ -11,8 +11,8 @@ from anomaly.results.efficiency import Efficiency, efficiencies
 
 from ..inputs.addresses import local_path
 from ..stages.variations import joined_by_variation
+from .csv_file import write_csv
 from .histograms import load_histograms, write_histograms
-from .spreadsheets import _write as write_csv
 
 VARIATIONS, VARIATIONS_TABLE = "variations.root", "variations.csv"
 _COLUMNS = ("dataset", "selection", "jets", "passed", "sumw", "efficiency", "low", "high")
