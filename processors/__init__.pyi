@@ -8,6 +8,7 @@ from .commands.export import export as export
 from .commands.report import report as report
 from .commands.scan import scan as scan
 from .commands.score import score as score
+from .commands.search import search as search
 from .commands.simulate import simulate as simulate
 from .commands.skim import skim as skim
 from .commands.train import calibrate as calibrate

@@ -25,7 +25,7 @@ def test_the_public_names():
     assert " ".join(sorted(anomaly_processors.__all__)) == (
         "CalibrationProcessor EvaluationProcessor Results Running TrainingProcessor "
         "VariablesProcessor calibrate demo_fileset evaluate export load_fileset load_histograms "
-        "load_variations read_jets report scan score simulate skim tag train train_card"
+        "load_variations read_jets report scan score search simulate skim tag train train_card"
     )
 
 

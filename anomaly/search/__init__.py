@@ -1,1 +1,1 @@
-"""From histograms of anomalous jets to a significance and limits."""
+"""From jets that are none of the standard objects to a significance and to limits."""

@@ -12,7 +12,7 @@ import click
 import anomaly
 from anomaly.core.errors import InputError
 
-from . import demo, evaluation, options, reading, simulation, training
+from . import demo, evaluation, options, reading, search, simulation, training
 from .status import BAD_INPUT, INTERRUPTED, UNEXPECTED
 
 _WITHOUT_FINDER = ("demo", "simulate")
@@ -35,7 +35,7 @@ def app() -> None:
     """
 
 
-for _group in (demo, reading, training, evaluation, simulation):
+for _group in (demo, reading, training, evaluation, search, simulation):
     for _verb in _group.VERBS:
         app.add_command(_verb if _verb.name in _WITHOUT_FINDER else options.plugin(_verb))
 

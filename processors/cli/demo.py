@@ -1,11 +1,13 @@
 """The verb that shows all the others."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from . import options
+from .search import show_answers
 
 
 @click.command()
@@ -13,17 +15,20 @@ from . import options
 @options.overwrite
 @options.running
 def demo(output: str, overwrite: bool, running: Any) -> None:
-    """Train and evaluate on the sample in the package."""
-    from anomaly.results.tables import comparison_table
-
+    """Train, evaluate and search, on the sample in the package."""
     from ..commands.demo import run_demo
     from ..outputs import terminal
 
-    results = run_demo(Path(output), overwrite=overwrite, running=running)
-    for name, each in reversed(results.items()):
-        terminal.say(f"\nThe recipe {name}: {each.folder / 'report.html'}")
-        terminal.show_results(each)
-    terminal.show(comparison_table({name: each.efficiencies for name, each in results.items()}))
+    # A line for each step, in place of its progress bars, leaves the answers on one screen.
+    evaluations, found = run_demo(
+        Path(output),
+        overwrite=overwrite,
+        running=replace(running, progress=False),
+        announce=lambda step: click.echo(f"{step} ...", err=True),
+    )
+    terminal.show_comparison(evaluations)
+    terminal.say(f"\nThe search: {found.folder / 'report.html'}")
+    show_answers(found)
 
 
 VERBS = [demo]

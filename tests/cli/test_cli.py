@@ -11,9 +11,10 @@ TRAIN = ["train", DEMO / "train.json", "--recipe", "paper"]
 
 def test_demo(tmp_path):
     done = anomaly("demo", cwd=tmp_path)
-    for expected in ("HC4+", "total", "ditau", "holds", "leading jets"):
+    for expected in ("The recipe paper", "ditau", "Bump hunt: an excess"):
         assert expected in done.stdout
-    assert "BROKEN" not in done.stdout
+    assert "broken" not in done.stdout.lower()
+    assert len((done.stderr + done.stdout).splitlines()) < 40
     assert record(tmp_path / "anomaly-demo")["complete"]
 
 
