@@ -13,7 +13,7 @@ from anomaly.core.errors import InputError
 Command = Callable[..., Any]
 
 inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-to_folder = click.option("-o", "--output", required=True, metavar="DIR", help="Where to write.")
+to_folder = click.option("-o", "--output", required=True, metavar="DIR", help="A folder or URL.")
 to_finder = click.option("-o", "--output", required=True, metavar="FINDER", help="The JSON file.")
 overwrite = click.option(
     "--overwrite", is_flag=True, help="Compute afresh, and replace what is in the way."

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..inputs.datasets import Input, resolve
+from ..inputs.places import Place, place_of
 from ..outputs.folder import Folder
 from ..outputs.record import RunRecord
 from ..running.job import Job
@@ -24,11 +25,11 @@ class Computed(NamedTuple):
     record: RunRecord
 
 
-def files_read(job: Job) -> list[str | Path]:
-    """Return the local files that a job reads."""
+def files_read(job: Job) -> list[str | Place]:
+    """Return the files that a job reads."""
     datasets = job.listed.values()
     return [
-        *(file.url for each in datasets for file in each.files if not file.is_remote),
+        *(place_of(f.url) if f.is_remote else f.url for each in datasets for f in each.files),
         *(fileset for each in datasets for fileset in each.filesets),
         *job.stage.reader.sources,
     ]
@@ -53,7 +54,7 @@ def computed(
         command: The command's name.
         stage: What is made of the events.
         inputs: Filesets, files, globs, folders or URLs.
-        output: The folder.
+        output: The folder, or its URL.
         outputs: Files that will be written, so that a refusal comes before the work.
         running: Where and how to run.
         overwrite: Compute everything afresh, and replace whatever is in the way.

@@ -1,6 +1,7 @@
 """``simulate``: from a named sample, a Pythia card, LHE or HepMC to native files."""
 
 import functools
+import tempfile
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -115,7 +116,10 @@ def fill_folder(
     store, ledger = folder.store, Ledger()
     with store:
         folder.check([FOLDER_FILESET])
-        unpacked = store.folder.absolute() / _UNPACKED
+        scratch = store.shelf.folder
+        if not isinstance(scratch, Path):
+            scratch = Path(store.enter_context(tempfile.TemporaryDirectory()))
+        unpacked = scratch / _UNPACKED
         store.callback(unpacked.unlink, missing_ok=True)
         batches = planned(unpacked)
         _check_not_fewer(folder, batches)

@@ -4,25 +4,28 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, TypeAlias
 
 from anomaly.core.errors import InputError
 
 from ..errors import naming
-from .addresses import Address, is_url, local_path, public
+from .addresses import Address, public
 from .documents import read_fileset
 from .filesets import Dataset, datasets_in
 from .listing import FOLDER_FILESET, list_files, unread_in
 from .metadata import Metadata
-from .opening import open_events
+from .opening import EVENT_SUFFIXES, open_events
+from .places import Place, RemotePath, place_of
 
 _FILESET_SUFFIXES = (".json", ".yaml", ".yml")
+_FILE_SUFFIXES = (*_FILESET_SUFFIXES, *EVENT_SUFFIXES)
 # Coffea refuses these in a dataset's metadata.
 _RESERVED = {"dataset", "filename", "treename", "metadata", "entrystart", "entrystop"}
 _RESERVED |= {"fileuuid", "numentries", "uuid", "clusters", "preload"}
 
-Input: TypeAlias = str | Path | Mapping[str, Any]
+Input: TypeAlias = str | Place | Mapping[str, Any]
 
 
 class _Found(NamedTuple):
@@ -35,7 +38,7 @@ class _Found(NamedTuple):
 
 def resolve(inputs: Input | Iterable[Input]) -> dict[str, Dataset]:
     """Read filesets, files, globs, folders and URLs, any of the last four as ``NAME=PATH``."""
-    given = [inputs] if isinstance(inputs, str | Path | Mapping) else inputs
+    given = [inputs] if isinstance(inputs, str | Place | Mapping) else inputs
     datasets: dict[str, Dataset] = {}
     for name, more in _named_apart([found for each in given for found in _datasets(each)]):
         dataset = datasets.setdefault(name, Dataset(metadata=more.metadata))
@@ -61,15 +64,14 @@ def classes_of(datasets: Mapping[str, Dataset]) -> dict[str, str]:
 def _datasets(given: Input) -> list[_Found]:
     if isinstance(given, Mapping):
         return [_Found(*each) for each in datasets_in(given, Path.cwd(), "The fileset").items()]
-    text, name = str(given), None
+    text, name = given.url if isinstance(given, RemotePath) else str(given), None
     if (named := re.fullmatch(r"([^=/:]+)=(.+)", text)) and not os.path.lexists(text):
         name, text = public(named[1]), named[2]
-    if not is_url(text):
-        path = local_path(text)
-        if os.path.isfile(path / FOLDER_FILESET):  # noqa: PTH113
-            return _from_file(path / FOLDER_FILESET, name, whole_folder=True)
-        if path.suffix.lower() in _FILESET_SUFFIXES:
-            return _from_file(path, name, whole_folder=False)
+    path = place_of(text)
+    if _has_fileset(path):
+        return _from_file(path / FOLDER_FILESET, name, whole_folder=True)
+    if path.suffix.lower() in _FILESET_SUFFIXES:
+        return _from_file(path, name, whole_folder=False)
     files, notes = list_files(text, None, Path.cwd())
     if name:
         return [_Found(name, Dataset(files, notes=notes))]
@@ -78,14 +80,23 @@ def _datasets(given: Input) -> list[_Found]:
     return found
 
 
+def _has_fileset(folder: Place) -> bool:
+    names_files = folder.suffix.lower() in _FILE_SUFFIXES or "*" in str(folder)
+    if names_files and isinstance(folder, RemotePath):
+        return False
+    with suppress(OSError, ValueError):
+        return (folder / FOLDER_FILESET).is_file()
+    return False
+
+
 def _by_stem(file: Address) -> _Found:
     path = PurePosixPath(file.name)
     return _Found(path.stem, Dataset([file]), (*path.parts, *filter(None, [file.tree])))
 
 
-def _from_file(path: Path, name: str | None, *, whole_folder: bool) -> list[_Found]:
+def _from_file(path: Place, name: str | None, *, whole_folder: bool) -> list[_Found]:
     # Not resolved, so that paths start beside a symbolic link, where the user sees it.
-    folder = path.absolute().parent
+    folder = (path.absolute() if isinstance(path, Path) else path).parent
     datasets = datasets_in(read_fileset(path), folder, path)
     first = next(iter(datasets.values()))
     first.filesets.append(path)
@@ -99,7 +110,7 @@ def _from_file(path: Path, name: str | None, *, whole_folder: bool) -> list[_Fou
     if path.name != FOLDER_FILESET:
         return [_Found(*each) for each in datasets.items()]
     # A skim or a simulation chose these names, not the user.
-    place = Path(public(os.path.realpath(folder))).parts
+    place = Path(public(str(folder.resolve() if isinstance(folder, Path) else folder))).parts
     return [_Found(own, dataset, (*place, own)) for own, dataset in datasets.items()]
 
 

@@ -1,7 +1,6 @@
 """JSON and YAML as users write them: no key is lost, and none is taken for a number."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -10,6 +9,7 @@ from anomaly.core.errors import InputError
 from anomaly.core.schema import read_text
 
 from .addresses import public
+from .places import Place, local_copy
 
 _MAX_BYTES = 500_000_000
 # With every alias written out. A million files take about three million.
@@ -17,9 +17,10 @@ _MAX_YAML_NODES = 10_000_000
 _MERGE_TAG, _TEXT_TAG = "tag:yaml.org,2002:merge", "tag:yaml.org,2002:str"
 
 
-def read_fileset(path: Path) -> Any:
+def read_fileset(path: Place) -> Any:
     """Parse a fileset's file."""
-    text = read_text(path, _MAX_BYTES)
+    with local_copy(path) as local:
+        text = read_text(local, _MAX_BYTES)
     try:
         if path.suffix.lower() == ".json":
             return json.loads(text, object_pairs_hook=_without_repeats)

@@ -10,6 +10,7 @@ from anomaly.core.errors import InputError, suggest
 
 from .addresses import Address, public
 from .listing import list_files
+from .places import Place
 
 _DATASET_KEYS = ("files", "metadata", "treename")
 _FILE_KEYS = ("object_path", "steps")
@@ -23,11 +24,11 @@ class Dataset:
 
     files: list[Address] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
-    filesets: list[Path] = field(default_factory=list)
+    filesets: list[Place] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def datasets_in(fileset: Any, base: Path, source: object) -> dict[str, Dataset]:
+def datasets_in(fileset: Any, base: Place, source: object) -> dict[str, Dataset]:
     """Read a fileset's data, in which relative paths start at ``base``."""
     if not isinstance(fileset, Mapping) or not fileset or "digest" in fileset:
         raise InputError(
@@ -43,7 +44,7 @@ def datasets_in(fileset: Any, base: Path, source: object) -> dict[str, Dataset]:
     return datasets
 
 
-def _dataset(entry: Any, base: Path, where: str) -> Dataset:
+def _dataset(entry: Any, base: Place, where: str) -> Dataset:
     if isinstance(entry, Dataset):
         return replace(entry, metadata=dict(entry.metadata))
     if not isinstance(entry, Mapping):

@@ -12,6 +12,7 @@ from anomaly.core.errors import InputError
 
 from .addresses import Address, is_url, local_path, public
 from .opening import EVENT_SUFFIXES
+from .places import Place, RemotePath
 
 #: A folder that has this file stands for it.
 FOLDER_FILESET = "fileset.json"
@@ -26,13 +27,14 @@ class Listing(NamedTuple):
     notes: list[str]
 
 
-def list_files(text: str, tree: str | None, base: Path) -> Listing:
+def list_files(text: str, tree: str | None, base: Place) -> Listing:
     """List what ``text`` names, starting at ``base``. A missing file fails when it is opened."""
     text, notes = text.strip(), []
     if with_tree := re.fullmatch(r"(.+\.root(?:\?.*)?):([\w/;]+)", text):
         text, tree = with_tree.groups()
-    if is_url(text):
-        paths = _remote_glob(text) if "*" in public(text) else [text]
+    if is_url(text) or isinstance(base, RemotePath):
+        url = (base / text).url if isinstance(base, RemotePath) and not is_url(text) else text
+        paths = _remote_glob(url) if "*" in public(url) else [url]
     elif os.path.isdir(path := base / local_path(text)):  # noqa: PTH112
         paths = [str(each) for each in path.iterdir() if _holds_events(each)]
         notes = unread_in(path, set(paths))
@@ -55,10 +57,10 @@ def _holds_events(path: Path) -> bool:
     return named_so and not os.path.isdir(path)  # noqa: PTH112
 
 
-def unread_in(folder: Path, read: set[str]) -> list[str]:
+def unread_in(folder: Place, read: set[str]) -> list[str]:
     """Word what lies in a folder besides the files that are ``read`` and our own records."""
-    ours = {FOLDER_FILESET, RECORD, ".chunks", *(Path(each).name for each in read)}
-    others = sorted(set(os.listdir(folder)) - ours)  # noqa: PTH208
+    ours = {FOLDER_FILESET, RECORD, ".chunks", *(Path(public(each)).name for each in read)}
+    others = sorted({public(each.name) for each in folder.iterdir()} - ours)
     if not others:
         return []
     shown = ", ".join(others[:_NAMES_SHOWN])

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from ..running.checksums import Checksum
 from ..running.store import write_rows
-from .folder import Draft
+from .draft import Draft
 
 ANOMALIES = "anomalies.parquet"
 # Beyond this, the workers' files are published as they are: joining them would hold up the client.

@@ -6,31 +6,28 @@ never what cannot be made again, unless ``overwrite`` says so. Nothing replaces 
 
 import json
 import os
-import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from anomaly.core.atomic import replacing
 from anomaly.core.errors import InputError
 
-from ..inputs.addresses import is_url, local_path, public
 from ..inputs.listing import RECORD
+from ..inputs.places import Place, RemotePath, place_of, write_whole
 from ..running.checksums import Checksum
 from ..running.ledger import Ledger
 from ..running.store import Store
 from ..version import versions
+from .draft import Draft
 from .record import RECORD_VERSION, RunRecord
 
 _OVERWRITE = "Choose another folder, or allow this with --overwrite."
 _DRAFT = ".anomaly-draft"
-# Copying a folder gives its files times that lie this close, in seconds.
-_SAME_MOMENT = 2.0
+# Copying a folder gives its files times that lie this close, in nanoseconds.
+_SAME_MOMENT = 2e9
 
 
-def refuse_to_replace_inputs(targets: Iterable[Path], inputs: Iterable[str | Path]) -> None:
+def refuse_to_replace_inputs(targets: Iterable[Place], inputs: Iterable[str | Place]) -> None:
     """Refuse to write over an input, whatever links lead to it."""
     existing = {identity: path for path in targets if (identity := _identity(path))}
     for each in inputs if existing else ():
@@ -38,66 +35,40 @@ def refuse_to_replace_inputs(targets: Iterable[Path], inputs: Iterable[str | Pat
             raise InputError(f"{target} is an input, and would be replaced. Write elsewhere.")
 
 
-def _identity(path: str | Path) -> Any:
+def _identity(path: str | Place) -> Any:
+    if isinstance(path, RemotePath):
+        return str(path)
     with suppress(OSError, ValueError):
         status = os.stat(os.path.expanduser(path))  # noqa: PTH111, PTH116
         return status.st_dev, status.st_ino
     return None
 
 
-@dataclass
-class Draft:
-    """New outputs, in a scratch folder at ``path``."""
-
-    path: Path
-    known: dict[str, Checksum] = field(default_factory=dict)
-
-    def link(self, name: str, stored: Path, checksum: Checksum) -> None:
-        """Give a stored file a second name, so that being able to resume costs no space."""
-        target = self.path / name
-        target.parent.mkdir(exist_ok=True)
-        try:
-            target.hardlink_to(stored)
-        except OSError:  # AFS and EOS have no such links.
-            shutil.copy2(stored, target)
-        else:
-            self.known[name] = checksum
-
-    def checksums(self) -> dict[str, Checksum]:
-        """Flush each file to disk, and return its checksum."""
-        found = {}
-        for path in sorted(each for each in self.path.rglob("*") if each.is_file()):
-            name = path.relative_to(self.path).as_posix()
-            if name not in self.known:
-                with path.open("rb") as written:
-                    os.fsync(written.fileno())
-            found[name] = self.known.get(name) or Checksum.of(path)
-        return found
+def _is_taken(path: Place) -> bool:
+    return path.is_symlink() or path.exists()
 
 
 class Folder:
     """The place of one command's results. Enter its ``store`` before anything is written.
 
     Args:
-        path: The folder.
+        path: The folder, or its URL.
         command: With the ``settings`` and the ``inputs``' names by dataset, what is asked for.
-        reads: Every local file that the command reads.
+        reads: Every file that the command reads.
         overwrite: Allow the loss of whatever stands in the way, but for an input.
     """
 
     def __init__(
         self,
-        path: str | Path,
+        path: str | Place,
         command: str,
         settings: dict[str, Any],
         inputs: dict[str, list[str]],
         *,
-        reads: Collection[str | Path] = (),
+        reads: Collection[str | Place] = (),
         overwrite: bool,
     ) -> None:
-        if is_url(str(path)):
-            raise InputError(f"{public(str(path))}: results go to a folder, not to a URL.")
-        self.path = local_path(path)
+        self.path = place_of(path)
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Give a folder for the results.")
         self.store = Store(self.path / ".chunks")
@@ -153,7 +124,7 @@ class Folder:
         refuse_to_replace_inputs((self.path / n for n in (RECORD, *outputs, *written)), self._reads)
         if self.overwrite:
             return
-        if os.path.lexists(self.path / RECORD) and not RunRecord.read(self.path):
+        if _is_taken(self.path / RECORD) and not RunRecord.read(self.path):
             raise InputError(f"{self.path} holds other files, such as {RECORD}. {_OVERWRITE}")
         for name in self._in_the_way(outputs):
             if not (earlier and self._is_ours(name, earlier)):
@@ -171,21 +142,20 @@ class Folder:
             path = self.path / name
             if path.is_dir() and not path.is_symlink():
                 yield from (f"{name}/{inner.name}" for inner in path.iterdir())
-            elif os.path.lexists(path):
+            elif _is_taken(path):
                 yield name
 
     def _is_ours(self, name: str, earlier: RunRecord) -> bool:
         """Tell whether the record shows that we wrote a file, and it is unchanged since."""
         path = self.path / name
         if name in earlier.outputs and earlier.outputs[name] is None and path.is_file():
-            recorded = (self.path / RECORD).stat().st_mtime
-            return not path.is_symlink() and path.stat().st_mtime <= recorded + _SAME_MOMENT
+            recorded = (self.path / RECORD).lstat().st_mtime_ns
+            return not path.is_symlink() and path.lstat().st_mtime_ns <= recorded + _SAME_MOMENT
         checksums = earlier.outputs.get(name), earlier.incoming.get(name)
         return any(each and each.matches(path) for each in checksums)
 
     def _write(self, record: RunRecord) -> None:
-        with replacing(self.path / RECORD) as scratch:
-            scratch.write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        write_whole(self.path / RECORD, f"{record.model_dump_json(indent=1)}\n".encode())
 
     def record_failure(self, ledger: Ledger) -> None:
         """Write the ledger of a run that failed, unless that would disown earlier results."""
@@ -199,14 +169,9 @@ class Folder:
         When ``adding``, earlier files that are not written again stay.
         """
         self.check_nothing_lost(record)
-        draft = Draft(self.path / _DRAFT)
-        shutil.rmtree(draft.path, ignore_errors=True)
-        draft.path.mkdir()
-        try:
+        with Draft(self.path / _DRAFT) as draft:
             yield draft
             self._publish(draft, record, adding=adding)
-        finally:
-            shutil.rmtree(draft.path, ignore_errors=True)
 
     def _publish(self, draft: Draft, record: RunRecord, *, adding: bool) -> None:
         new, earlier = draft.checksums(), self.earlier()
@@ -227,8 +192,9 @@ class Folder:
                 with suppress(OSError):
                     (self.path / name).parent.rmdir()
         for name in new:
-            (self.path / name).parent.mkdir(exist_ok=True)
-            (draft.path / name).replace(self.path / name)
+            if "/" in name:
+                (self.path / name).parent.mkdir(exist_ok=True)
+            (draft.place / name).replace(self.path / name)  # type: ignore[arg-type]
         kept = {name: each for name, each in ours.items() if adding}
         self.record = record.model_copy(update={"outputs": kept | new, "incoming": {}})
         self._write(self.record)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..inputs.listing import FOLDER_FILESET
 from ..running.store import Store, Stored
-from .folder import Draft
+from .draft import Draft
 
 
 def write_native_folder(

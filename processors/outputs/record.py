@@ -1,7 +1,6 @@
 """run.json: what a command was asked, what it counted, and which files it wrote."""
 
 import json
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import StringConstraints
@@ -10,6 +9,7 @@ from anomaly.core.errors import InputError
 from anomaly.core.schema import Model
 
 from ..inputs.listing import RECORD
+from ..inputs.places import Place
 from ..running.checksums import Checksum
 from ..running.ledger import Ledger, LeftOut
 from ..stages.totals import DatasetRecord
@@ -67,7 +67,7 @@ class RunRecord(Model):
     incoming: dict[OutputName, Checksum] = {}
 
     @classmethod
-    def read(cls, folder: Path) -> Self | None:
+    def read(cls, folder: Place) -> Self | None:
         """Return a folder's run.json, if one of our commands wrote it."""
         try:
             data = json.loads((folder / RECORD).read_bytes())

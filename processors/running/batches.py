@@ -85,7 +85,7 @@ def run_batch(work: Work, shelf: Shelf, batch: Batch) -> Outcome:
     result: Stored | Packed = Packed.of(spans, total)
     size = sum(table.nbytes for table in total.rows) + sum(map(len, total.files))
     if shelf.is_reachable():
-        # If the disk is full, the client finds that too, and says so.
+        # What a worker may not write, the client does. If the disk is full, it says so.
         with suppress(OSError):
             result = shelf.write(result)  # type: ignore[arg-type]
     return Outcome(result, failures, time.perf_counter() - began, size)

@@ -2,8 +2,9 @@
 
 import stat
 import zlib
-from pathlib import Path
 from typing import NamedTuple, Self
+
+from ..inputs.places import Place
 
 # A larger file whose size and time are unchanged is not read again.
 _ALWAYS_READ_BYTES = 1 << 20
@@ -17,15 +18,15 @@ class Checksum(NamedTuple):
     written: int
 
     @classmethod
-    def of(cls, path: Path) -> Self:
+    def of(cls, path: Place) -> Self:
         """Read a file."""
-        status, crc = path.stat(), 0
+        status, crc = path.lstat(), 0
         with path.open("rb") as stream:
             while block := stream.read(1 << 24):
                 crc = zlib.crc32(block, crc)
         return cls(status.st_size, crc, status.st_mtime_ns)
 
-    def matches(self, path: Path) -> bool:
+    def matches(self, path: Place) -> bool:
         """Tell whether ``path`` is a plain file with these bytes."""
         try:
             status = path.lstat()

@@ -26,9 +26,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
-from anomaly.core.atomic import replacing
 from anomaly.core.errors import InputError
 
+from ..inputs.places import Place, write_whole
 from ..stages.summary import Summary
 from .checksums import Checksum
 
@@ -99,29 +99,35 @@ class Packed(NamedTuple):
 class Shelf:
     """The store's folder, as workers see it: only where its ``token`` lies is it the same."""
 
-    folder: Path
+    folder: Place
     token: str
 
-    def path(self, key: str, suffix: str) -> Path:
+    def path(self, key: str, suffix: str) -> Place:
         """Return where one of a piece of work's files is kept."""
         return self.folder / f"anomaly-{key}.{suffix}"
 
     def is_reachable(self) -> bool:
-        """Tell whether this process can write where the command will look."""
-        return os.access(self.path(self.token, "run"), os.F_OK) and os.access(self.folder, os.W_OK)
+        """Tell whether this process sees the folder in which the command will look."""
+        return _exists(self.path(self.token, "run"))
 
     def write(self, packed: Packed) -> Stored:
         """Store a summary. Its ``.summary`` comes last, and so vouches for the rest."""
         # A task that dask runs twice must not change files that the first run vouched for.
         key, checksums = secrets.token_hex(16), {}
         for suffix, data in packed.files.items():
-            with replacing(path := self.path(key, suffix)) as scratch:
-                scratch.write_bytes(data)
-            checksums[suffix] = Checksum(len(data), zlib.crc32(data), path.stat().st_mtime_ns)
+            write_whole(path := self.path(key, suffix), data)
+            checksums[suffix] = Checksum(len(data), zlib.crc32(data), path.lstat().st_mtime_ns)
         stored = Stored(key, packed.spans, packed.sample_size, checksums)
-        with replacing(self.path(key, "summary")) as scratch:
-            scratch.write_bytes(_stored_json().dump_json(stored))
+        write_whole(self.path(key, "summary"), _stored_json().dump_json(stored))
         return stored
+
+
+@functools.lru_cache(maxsize=8)
+def _exists(token: Place) -> bool:
+    """Ask once, since a server that a worker cannot reach takes a minute to fail."""
+    with suppress(OSError, InputError):
+        return token.exists()
+    return False
 
 
 @functools.cache
@@ -132,30 +138,38 @@ def _stored_json() -> TypeAdapter[Stored]:
 class Store(ExitStack):
     """A folder of stored work, which one command at a time may hold."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Place) -> None:
         super().__init__()
         self.folder = folder
-        self.shelf = Shelf(folder.absolute(), secrets.token_hex(16))
+        absolute = folder.absolute() if isinstance(folder, Path) else folder
+        self.shelf = Shelf(absolute, secrets.token_hex(16))
 
     def __enter__(self) -> Self:
-        self._made = [each for each in (self.folder, *self.folder.parents) if not each.exists()]
+        self._made, missing = [], self.folder
+        while not missing.exists() and missing.name:
+            self._made.append(missing)
+            missing = missing.parent
         self.folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(self.folder, os.O_RDONLY)
+        if isinstance(self.folder, Path):
+            self._lock(self.folder)
+        self.callback(self._remove_if_empty)
+        token = self.shelf.path(self.shelf.token, "run")
+        self.callback(token.unlink, missing_ok=True)
+        write_whole(token, b"")
+        return self
+
+    def _lock(self, folder: Path) -> None:
+        lock = os.open(folder, os.O_RDONLY)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             os.close(lock)
             raise InputError(
-                f"Another command is at work in {self.folder}. Wait for it, or write elsewhere."
+                f"Another command is at work in {folder}. Wait for it, or write elsewhere."
             ) from None
         except OSError:
             pass  # Some network filesystems have no locks.
         self.callback(os.close, lock)
-        self.callback(self._remove_if_empty)
-        token = self.shelf.path(self.shelf.token, "run")
-        self.callback(token.unlink, missing_ok=True)
-        token.touch()
-        return self
 
     def _remove_if_empty(self) -> None:
         with suppress(OSError):
@@ -164,7 +178,7 @@ class Store(ExitStack):
 
     def listed(self) -> Iterator[Stored]:
         """Yield the work that earlier runs stored; :meth:`is_whole` says if it still is there."""
-        for path in sorted(self.folder.glob("anomaly-*.summary")):
+        for path in sorted(each for each in self.folder.iterdir() if each.suffix == ".summary"):
             with suppress(OSError, ValueError):
                 yield _stored_json().validate_json(path.read_bytes())
 
@@ -175,7 +189,8 @@ class Store(ExitStack):
     def read(self, stored: Stored) -> Summary:
         """Return a summary's sums and sample. Its rows and files stay on disk."""
         parts: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-        with np.load(self.shelf.path(stored.key, _SUMS), allow_pickle=False) as arrays:
+        data = self.shelf.path(stored.key, _SUMS).read_bytes()
+        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
             for name, array in arrays.items():
                 part, _, own_name = name.partition("/")
                 parts[part][own_name] = array
@@ -186,11 +201,11 @@ class Store(ExitStack):
             )
         return Summary(parts["sums"], parts["sample"])
 
-    def rows(self, stored: Stored) -> tuple[Path, Checksum]:
+    def rows(self, stored: Stored) -> tuple[Place, Checksum]:
         """Return the parquet file of a summary's rows."""
         return self.shelf.path(stored.key, _ROWS), stored.files[_ROWS]
 
-    def output_files(self, stored: Stored) -> list[tuple[Path, Checksum]]:
+    def output_files(self, stored: Stored) -> list[tuple[Place, Checksum]]:
         """Return a summary's ``files``."""
         files = stored.files.items()
         return [(self.shelf.path(stored.key, s), c) for s, c in files if s not in (_SUMS, _ROWS)]

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from pydantic import ConfigDict, TypeAdapter
 
-from anomaly.core.atomic import replacing
-
 from ..inputs.addresses import Address
 from ..inputs.metadata import Metadata
 from ..inputs.opening import open_events, revision
+from ..inputs.places import write_whole
 from ..layouts.detect import mentioned_branches
 from ..layouts.schema import Layout
 from ..reading.survey import Contents, Needs, Survey, survey
@@ -87,8 +86,7 @@ class Surveys:
             # A query may be what picks the file, and it is not in the key.
             if file.revision and file.name == file.address.url
         }
-        with replacing(self._path) as scratch:
-            scratch.write_bytes(_json().dump_json((list(places), kept)))
+        write_whole(self._path, _json().dump_json((list(places), kept)))
 
 
 @functools.cache
