@@ -1,52 +1,116 @@
-"""Many files on a local cluster: memory, speed-up, and what a task costs the client.
+"""How many workers one client can keep busy, and what many files and datasets cost it.
 
-Usage: scaling.py [FILES]
+Usage: scaling.py [ratio|files|datasets] [COUNT]
+
+The client and the scheduler share this process, so its CPU time is theirs.
 """
 
-import os
+import contextlib
+import io
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import distributed
 from samples import QCD, branches_of, distinct_copies, repeated
 from timing import peak_megabytes, table
 
 import anomaly_processors as processors
+from anomaly_processors.outputs import terminal
 from anomaly_processors.running.cluster import local_cluster
 
-EVENTS = 40_000
+USUAL, SMALL = 40_000, 10
 
 
-def run(folder: Path, workers: int, scratch: Path) -> list[object]:
-    """Evaluate a folder on a fresh cluster, once that has loaded its kernels."""
-    with local_cluster(workers) as cluster, distributed.Client(cluster) as client:
-        running = processors.Running(client=client, progress=False)
-        output = Path(tempfile.mkdtemp(dir=scratch))
-        processors.evaluate("paper", f"qcd={folder}/?.root", output / "warm", running=running)
-        start, client_start = time.perf_counter(), time.process_time()
-        record = processors.evaluate(
-            "paper", f"qcd={folder}", output / "out", running=running
-        ).record
-        seconds, client_seconds = time.perf_counter() - start, time.process_time() - client_start
-        worker = max(client.run(peak_megabytes).values())
-    chunks = record["chunks"]["computed"]
-    stored = sum(each.stat().st_size for each in (output / "out/.chunks").iterdir()) / chunks
-    return [
-        *(f"{record['datasets']['qcd']['events']:,}", chunks, workers, f"{seconds:.1f}"),
-        *(f"{worker:.0f}", f"{peak_megabytes():.0f}"),
-        *(f"{1000 * client_seconds / chunks:.1f}", f"{stored / 1000:.0f}"),
-    ]
+class Run(NamedTuple):
+    """A run's results, and the CPU seconds of the client and of all workers."""
 
+    results: processors.Results
+    client: float
+    workers: float
+
+    @property
+    def events(self) -> int:
+        """The events that were counted."""
+        return sum(each.events for each in self.results.run.datasets.values())
+
+
+def run(client: Any, inputs: str, output: str | Path) -> Run:
+    """Evaluate with the default finder."""
+
+    def clocks() -> tuple[float, float]:
+        return time.process_time(), sum(client.run(time.process_time).values())
+
+    before = clocks()
+    running = processors.Running(client=client, progress=False)
+    results = processors.evaluate("extended", inputs, output, running=running)
+    return Run(results, *(end - start for start, end in zip(before, clocks(), strict=True)))
+
+
+def copies(scratch: Path, events: int, count: int) -> Path:
+    """Return a folder of ``count`` files."""
+    one = repeated(branches_of(QCD), scratch / "one.root", events)
+    return distinct_copies(one, Path(tempfile.mkdtemp(dir=scratch), "files"), count)
+
+
+def ratio(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]:
+    """Compare a run on all files with one on a tenth, to tell a file's cost from a run's."""
+    few, many = (f"qcd={copies(scratch, USUAL, n)}" for n in (count // 10, count))
+    # Each process has a memory:// of its own, so workers cannot write to the client's.
+    for written_by, output in [("workers", f"{scratch}/out"), ("client", "memory://out")]:
+        small, large = run(client, few, f"{output}/few"), run(client, many, f"{output}/many")
+        assert large.events == count * USUAL
+        extra = (large.client - small.client) / (count - count // 10)
+        yield {
+            "Files of 40,000 events": f"{count:,}",
+            "Written by": written_by,
+            "Workers, s": f"{large.workers:.0f}",
+            "Client, s": f"{large.client:.2f}",
+            "Ratio": f"{large.workers / large.client:.0f}",
+            "An extra file, client, ms": f"{1000 * extra:.2f}",
+            "An extra file, ratio": f"{large.workers / count / extra:.0f}",
+        }
+
+
+def files(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]:
+    """Run one dataset of many small files."""
+    done = run(client, f"qcd={copies(scratch, SMALL, count)}", scratch / "out")
+    assert done.events == count * SMALL
+    yield {
+        "Files": f"{count:,}",
+        "Workers, ms a file": f"{1000 * done.workers / count:.1f}",
+        "Client, ms a file": f"{1000 * done.client / count:.2f}",
+        "Client, MB": f"{peak_megabytes():.0f}",
+    }
+
+
+def datasets(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]:
+    """Run many datasets of one file."""
+    done = run(client, str(copies(scratch, 100, count)), scratch / "out")
+    assert len(done.results.run.datasets) == count
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        terminal.show_results(done.results)
+    yield {
+        "Datasets": f"{count:,}",
+        "Client, s": f"{done.client:.0f}",
+        "Client, MB": f"{peak_megabytes():.0f}",
+        "Lines on the terminal": str(printed.getvalue().count("\n")),
+    }
+
+
+PARTS = {"ratio": (ratio, 2000), "files": (files, 100_000), "datasets": (datasets, 1000)}
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 1000
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        one = repeated(branches_of(QCD), scratch / "one.root", EVENTS)
-        few, many = (distinct_copies(one, scratch / str(n), n) for n in (count // 10, count))
-        rows = [run(few, 2, scratch), run(many, 2, scratch), run(many, 1, scratch)]
-    header = ["Events", "Files", "Workers", "Seconds", "Worker, MB", "Client, MB"]
-    print(f"{len(os.sched_getaffinity(0))} cores, shared by the client, scheduler and workers")
-    table([*header, "Client and scheduler, ms a file", "Stored, kB a chunk"], rows)
+    part, usual_count = PARTS[sys.argv[1] if sys.argv[1:] else "ratio"]
+    with (
+        tempfile.TemporaryDirectory() as name,
+        local_cluster(2) as cluster,
+        distributed.Client(cluster) as dask_client,
+    ):
+        folder = Path(name)
+        run(dask_client, f"qcd={copies(folder, SMALL, 8)}", folder / "warm")
+        rows = list(part(dask_client, folder, int(sys.argv[2]) if sys.argv[2:] else usual_count))
+    table(list(rows[0]), (each.values() for each in rows))
