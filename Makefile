@@ -5,7 +5,7 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/anomaly-finder
 SIMULATION := $(or $(ANOMALY_SIMULATION),$(CACHE)/simulation)
 CONDA_CREATE := micromamba create --quiet --yes --channel conda-forge
 
-.PHONY: demo test lint wheel simulation test-simulation test-cluster bench
+.PHONY: demo test lint wheel simulation test-simulation test-cluster bench bench-cluster
 
 demo: $(VENV)/installed
 	$(BIN)/anomaly demo --output anomaly-demo --overwrite
@@ -39,7 +39,10 @@ test-simulation: $(VENV)/installed simulation
 
 # Needs root, for namespaces and a chroot.
 test-cluster: wheel
-	PYTHON=$(BIN)/python condor/local-pool dist/*.whl tests/cluster
+	PYTHON=$(BIN)/python condor/local-pool dist/*.whl -m pytest tests/cluster
+
+bench-cluster: wheel
+	PYTHON=$(BIN)/python condor/local-pool dist/*.whl benchmarks/waiting.py
 
 bench: $(VENV)/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'

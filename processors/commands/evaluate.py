@@ -19,7 +19,7 @@ from ..outputs.record import FinderRecord
 from ..outputs.report import REPORT_FILES, has_paper_figures, write_report
 from ..outputs.results import FINDER, Results
 from ..outputs.spreadsheets import SPREADSHEETS, write_spreadsheets
-from ..outputs.variations import variation_totals, write_variations
+from ..outputs.variations import VARIATIONS, variation_totals, write_variations
 from ..reading.reader import ReadingOptions
 from ..reading.variations import NOMINAL
 from ..running.options import Running
@@ -48,7 +48,7 @@ def evaluate(
     Args:
         finder: A finder, or the path of one.
         inputs: Filesets, files, globs, folders or URLs.
-        output: The folder. Chunks that it already holds are not computed again.
+        output: The folder, or its URL. Chunks that it already holds are not computed again.
         rates: Other mistag rates than the finder's, by class.
         vary: Systematic variations: ``jes=0.03``, ``tracking=0.02`` or ``weight=BRANCH``.
         lumi: The luminosity, in 1/fb, for the yields of datasets with a cross section.
@@ -86,7 +86,7 @@ def evaluate(
         record = record.model_copy(update=about | {"lumi": lumi, "peak_lumi": peak_lumi})
         paper_figures = has_paper_figures(folder.earlier())
         with folder.publishing(record) as draft:
-            results = Results(draft.path, record, histograms, finder)
+            results = Results(draft.place, record, histograms, finder)
             parts = [folder.store.rows(each) for own in job.loop.done.values() for each in own]
             publish_anomalies(draft, parts)
             finder.save(draft.path / FINDER)
@@ -94,6 +94,7 @@ def evaluate(
             write_spreadsheets(draft.path, results)
             if variations:
                 write_variations(draft.path, variations)
+                draft.send(VARIATIONS)
             write_report(draft.path, results, paper_figures=paper_figures)
     return replace(results, folder=folder.path, run=folder.record)
 

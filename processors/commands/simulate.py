@@ -1,8 +1,8 @@
 """``simulate``: from a named sample, a Pythia card, LHE or HepMC to native files."""
 
 import functools
-import tempfile
 import math
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path

@@ -1,18 +1,17 @@
 """Reading the anomalous jets, of which there may be more than fit in memory."""
 
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import awkward as ak
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from anomaly.core.errors import InputError, suggest
 from anomaly.results.jet_rows import jet_rows
 
-from .anomalies import parquet_parts
+from ..inputs.places import Place
+from .anomalies import open_part, parquet_parts
 
 # The examples of a large run come from this many row groups, so that their cost is bounded.
 _GROUPS_SCANNED, _BATCH = 12, 4096
@@ -32,19 +31,19 @@ def _checked(file: Any, columns: Sequence[str] | None) -> list[str] | None:
     return names
 
 
-def read_all(path: Path, columns: Sequence[str] | None) -> ak.Array:
+def read_all(path: Place, columns: Sequence[str] | None) -> ak.Array:
     """Read a record for each anomalous jet."""
     tables = []
     for part in parquet_parts(path):
-        with pq.ParquetFile(part) as file:
+        with open_part(part) as file:
             tables.append(file.read(_checked(file, columns), use_threads=False))
     return jet_rows(ak.from_arrow(pa.concat_tables(tables).combine_chunks()))
 
 
-def read_batches(path: Path, columns: Sequence[str] | None, size: int) -> Iterator[ak.Array]:
+def read_batches(path: Place, columns: Sequence[str] | None, size: int) -> Iterator[ak.Array]:
     """Yield the records in order, at most ``size`` at a time."""
     for part in parquet_parts(path):
-        with pq.ParquetFile(part) as file:
+        with open_part(part) as file:
             for batch in file.iter_batches(
                 size, columns=_checked(file, columns), use_threads=False
             ):
@@ -59,11 +58,11 @@ class Examples(NamedTuple):
 
 
 class _Group(NamedTuple):
-    part: Path
+    part: Place
     number: int
 
 
-def examples(path: Path, classes: Sequence[str], standard: Collection[str]) -> Examples:
+def examples(path: Place, classes: Sequence[str], standard: Collection[str]) -> Examples:
     """Pick jets of each kind, from the oddest to a typical one.
 
     Those of the ``standard`` datasets, which are mistags, are taken only if a kind has no others.
@@ -98,15 +97,16 @@ def _spread(items: list[Any]) -> list[Any]:
     return [items[round(place)] for place in places]
 
 
-def _groups(part: Path) -> list[_Group]:
-    about = pq.read_metadata(part)
+def _groups(part: Place) -> list[_Group]:
+    with open_part(part) as file:
+        about = file.metadata
     return [_Group(part, n) for n in range(about.num_row_groups) if about.row_group(n).num_rows]
 
 
 def _ranking(group: _Group, classes: Sequence[str]) -> Any:
     """Read the ``dataset``, ``kind`` and ``oddness`` of a row group's jets."""
     names = ["dataset", "kind", "oddness"]
-    with pq.ParquetFile(group.part) as file:
+    with open_part(group.part) as file:
         if "kind" in file.schema_arrow.names:
             return file.read_row_group(group.number, names, use_threads=False)
         # Results of format 1 have segments and p-values in their place.
@@ -118,7 +118,7 @@ def _ranking(group: _Group, classes: Sequence[str]) -> Any:
 
 def _take(group: _Group, rows: Any) -> Iterator[Any]:
     """Yield some rows, in rising order, without holding the whole row group."""
-    with pq.ParquetFile(group.part) as file:
+    with open_part(group.part) as file:
         batches = file.iter_batches(_BATCH, [group.number], _DISPLAYED, use_threads=False)
         while len(rows):
             batch = next(batches)

@@ -16,6 +16,7 @@ from anomaly.core.errors import InputError
 from anomaly.results.histograms import passed_axis, to_hist
 
 from ..errors import ReadError
+from ..inputs.places import Place, local_copy, place_of
 
 HISTOGRAMS = "histograms.root"
 
@@ -53,12 +54,12 @@ def _folded(histogram: hist.Hist) -> Any:
     return writable
 
 
-def load_histograms(path: str | Path) -> dict[str, hist.Hist]:
+def load_histograms(path: str | Place) -> dict[str, hist.Hist]:
     """Read a results folder's histograms, with the axes that the processor gives them."""
-    path = Path(path).expanduser()
+    path = place_of(path)
     path = path / HISTOGRAMS if path.is_dir() else path
     try:
-        with uproot.open(path) as file:
+        with local_copy(path) as local, uproot.open(local) as file:
             return {
                 name: _unfolded(each)
                 for name, each in file.items(cycle=False, filter_classname="TH*")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import awkward as ak
@@ -18,7 +17,7 @@ from anomaly.results.efficiency import Efficiency, efficiencies, totals
 from anomaly.results.kinds import Kind, anomalous_kinds
 from anomaly.results.rate_checks import Check, check_promises
 
-from ..inputs.addresses import local_path
+from ..inputs.places import Place, local_copy, place_of
 from .anomalies import ANOMALIES
 from .anomaly_reading import read_all, read_batches
 from .answers import answers, caveats
@@ -34,19 +33,20 @@ _NOTES_SHOWN = 10
 class Results:
     """A results folder: ``run`` is its run.json, and ``histograms`` its histograms.root."""
 
-    folder: Path
+    folder: Place
     run: RunRecord
     histograms: dict[str, hist.Hist]
     finder: Finder
 
     @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        """Read what ``evaluate`` wrote."""
-        folder = local_path(folder)
+    def load(cls, folder: str | Place) -> Self:
+        """Read what ``evaluate`` wrote, to a folder or a URL."""
+        folder = place_of(folder)
         run = RunRecord.read(folder)
         if not run or not run.finder or run.command != "evaluate":
             raise InputError(f"{folder} holds no finished results. Run `anomaly evaluate` first.")
-        return cls(folder, run, load_histograms(folder), Finder.load(folder / FINDER))
+        with local_copy(folder / FINDER) as finder:
+            return cls(folder, run, load_histograms(folder), Finder.load(finder))
 
     @cached_property
     def record(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from anomaly.search import summary
 from anomaly.search.analysis import Analysis
 from anomaly.search.excess import Excess
 
+from ..inputs.places import Place
 from .record import RunRecord
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class SearchResults:
         excesses: What the excess of the ``bump`` hunt and of the ``count`` is, if they have one.
     """
 
-    folder: Path
+    folder: Place
     run: RunRecord
     finder: Finder
     analysis: Analysis

@@ -9,7 +9,7 @@ import hist
 from anomaly.core.statistics import TOTAL
 from anomaly.results.efficiency import Efficiency, efficiencies
 
-from ..inputs.addresses import local_path
+from ..inputs.places import Place, place_of
 from ..stages.variations import joined_by_variation
 from .csv_file import write_csv
 from .histograms import load_histograms, write_histograms
@@ -37,10 +37,10 @@ def write_variations(folder: Path, histograms: Mapping[str, hist.Hist]) -> None:
     write_csv(folder / VARIATIONS_TABLE, ["variation", *_COLUMNS], rows)
 
 
-def load_variations(folder: str | Path) -> dict[str, hist.Hist]:
+def load_variations(folder: str | Place) -> dict[str, hist.Hist]:
     """Read the histograms of ``evaluate --vary``, whose last axis is ``variation``."""
     by_variation: dict[str, dict[str, hist.Hist]] = {}
-    for key, histogram in load_histograms(local_path(folder) / VARIATIONS).items():
+    for key, histogram in load_histograms(place_of(folder) / VARIATIONS).items():
         name, _, quantity = key.partition("/")
         by_variation.setdefault(name, {})[quantity] = histogram
     return joined_by_variation(by_variation)

@@ -11,6 +11,7 @@ from anomaly.core.typing import Indices
 from anomaly.jets.arrays import Ragged
 from anomaly.jets.fields import CONSTITUENT_FIELDS, TRACK_FIELDS
 from anomaly.jets.geometry import near
+from anomaly.results.jet_rows import jet_rows
 
 from ..reading.chunk import Chunk
 
@@ -67,4 +68,4 @@ def accumulated(tables: Sequence[Any]) -> Any:
     from coffea.processor import column_accumulator
 
     order = [("file", "ascending"), ("entry", "ascending"), ("pt", "descending")]
-    return column_accumulator(ak.from_arrow(pa.concat_tables(tables).sort_by(order)))
+    return column_accumulator(jet_rows(ak.from_arrow(pa.concat_tables(tables).sort_by(order))))

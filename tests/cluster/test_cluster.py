@@ -1,6 +1,7 @@
 """A real HTCondor pool and XRootD server. `make test-cluster` starts them and runs this."""
 
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -65,9 +66,9 @@ def assert_same(folder, expected):
     return results.record
 
 
-def on_condor(finder_path, inputs, chunk_size=200):
+def on_condor(finder_path, inputs, chunk_size=200, output="out"):
     options = ["--condor", "--site", "site.toml", "--workers", 2, "--chunk-size", chunk_size]
-    return ["evaluate", finder_path, *inputs, "-o", "out", *options]
+    return ["evaluate", finder_path, *inputs, "-o", output, *options]
 
 
 def started(arguments, home):
@@ -98,9 +99,33 @@ def test_on_the_pool_with_a_worker_removed_midway(finder_path, urls, expected, h
         wait_for(lambda: chunks_done(home) >= 3)
         arguments = condor("condor_q", "-af", "Arguments")
         condor("condor_rm", jobs("JobStatus == 2")[0])
-        assert chunks_done(home) < 96
+        assert not (home / "out/run.json").exists()
         assert run.wait(300) == 0
     assert "tls://127.0.0.1:878" in arguments
+    assert_same(home / "out", expected)
+
+
+def test_jobs_evicted_at_random_write_to_the_server(finder_path, urls, expected, home):
+    (home / "slow.py").write_text(
+        "import time\ndef every(events, jets):\n    time.sleep(0.5)\n    return jets.pt > 0\n"
+    )
+    url, chance = f"{os.environ['XROOTD_URL']}/{home}/out", random.Random(1)
+    arguments = [*on_condor(finder_path, urls, 25, url), "--select", "slow.py:every"]
+    with started(arguments, home) as run:
+        for stored in sorted(chance.sample(range(2, 45), 4)):
+            wait_for(lambda n=stored: chunks_done(home) >= n and jobs("JobStatus == 2"), 300)
+            how = chance.choice([[], ["-fast"]])
+            condor("condor_vacate_job", *how, chance.choice(jobs("JobStatus == 2")))
+        assert not (home / "out/run.json").exists()
+        assert run.wait(600) == 0
+    assert not assert_same(url, expected)["failed"]
+    assert_same(home / "out", expected)
+
+
+def test_a_skim_on_the_server_is_an_input(finder, urls, expected, home):
+    url = f"{os.environ['XROOTD_URL']}/{home}/skim"
+    anomaly("skim", *urls, "-o", url, "--condor", "--site", "site.toml", "--workers", 2, cwd=home)
+    processors.evaluate(finder, url, home / "out", running=QUIET)
     assert_same(home / "out", expected)
 
 
