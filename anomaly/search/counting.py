@@ -134,7 +134,8 @@ def count(
         return Count(category, float(observed[0]), float(expected), float(error), z)
 
     counts = map(compare, categories(data.kinds, tags=(1,), closure=False))
-    ranked = sorted(counts, key=lambda each: -each.local_z)
+    # Z stops near 37, where p underflows; of such categories the purest comes first.
+    ranked = sorted(counts, key=lambda each: (-each.local_z, each.expected))
     loose = [compare(each) for each in categories(data.kinds, tags=(1,), closure=True)]
     loose.sort(key=lambda each: -abs(each.local_z))
     closure = [each for each in loose if not spills_over(each, ranked[0])]

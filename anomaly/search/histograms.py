@@ -135,8 +135,8 @@ class Histograms:
         """Add what is expected from unweighted ``events`` of a signal whose weights sum to 1."""
         return replace(
             self,
-            pairs=self.pairs + events * signal.pairs[0],
-            tagged_pairs=self.tagged_pairs + events * signal.tagged_pairs[0],
+            pairs=self.pairs + events * np.maximum(signal.pairs[0], 0),
+            tagged_pairs=self.tagged_pairs + events * np.maximum(signal.tagged_pairs[0], 0),
         )
 
     @property

@@ -42,7 +42,10 @@ class CountingExperiment(NamedTuple):
 
     def _fitted_background(self, signal: float, n: float, m: float) -> float:
         half = ((n + m) / (1 + self._tau) - signal) / 2
-        return half + np.sqrt(half**2 + m * signal / (1 + self._tau))
+        product = m * signal / (1 + self._tau)
+        root = np.sqrt(half**2 + product)
+        # The same solution in two forms, since either loses its digits on one side.
+        return half + root if half > 0 else product / (root - half)
 
     def _deviance(self, signal: float, n: float, m: float) -> float:
         background = self._fitted_background(signal, n, m)

@@ -62,12 +62,21 @@ def _answer(name: str, test: Record, too_few: str) -> Answer:
     return Answer(f"{name}: {strength}, {z:.1f} sigma global", _where(test), "excess")
 
 
-def closure_answers(record: Record) -> Iterator[Answer]:
+def closure_answers(record: Record) -> list[Answer]:
     """Say that closure holds, for the tests in which it does."""
-    for name, test in [("bump hunt", record["bump"]), ("count", record["count"])]:
-        if test and test["status"] == "ok" and test["closure"]:
-            detail = f"The worst of {len(test['closure'])} looser categories: "
-            yield Answer(f"Closure holds for the {name}", detail + _where(test["closure"][0]))
+    tests = {"the bump hunt": record["bump"], "the count": record["count"]}
+    worst = {
+        name: (test["closure_z"], abs(test["closure"][0]["local_z"]))
+        for name, test in tests.items()
+        if test and test["status"] == "ok" and test["closure"]
+    }
+    if not worst:
+        return []
+    detail = " and ".join(
+        f"{z:.1f} sigma global ({local:.1f} local) in {name}" for name, (z, local) in worst.items()
+    )
+    headline = f"Closure holds for {' and '.join(worst)}"
+    return [Answer(headline, f"The looser categories stray by at most {detail}.")]
 
 
 def category_table(title: str, rows: list[Record]) -> Table:

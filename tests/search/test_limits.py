@@ -52,6 +52,11 @@ def test_the_signal_for_a_discovery_is_that_of_the_asimov_formula():
     assert np.sqrt(2 * (first - second)) == pytest.approx(5.0, rel=1e-4)
 
 
+def test_a_background_that_is_hardly_known_still_gives_a_limit():
+    # All that was observed could be signal.
+    assert CountingExperiment(1e9, 1e9, 1e11).upper_limit() == pytest.approx(1e9, rel=1e-3)
+
+
 @pytest.mark.parametrize(("events", "tail"), [(1e5, 0.15), (1e9, 0.7)])
 def test_limits_cover(random, events, tail):
     world, cells = World(events), signal_cells(tail=tail)

@@ -57,6 +57,24 @@ def test_standard_peaks_raise_no_alarm(tmp_path, finder):
     assert found.record["count"]["mix"]["qcd"] == pytest.approx(0.6, abs=0.1)
 
 
+def sculpt(events, jets):
+    """Drop most events with ordinary jets in a range of mass, as a faulty trigger might."""
+    first, second = ak.unzip(ak.firsts(ak.combinations(jets, 2)))
+    angles = np.cosh(first.eta - second.eta) - np.cos(first.phi - second.phi)
+    inside = ak.fill_none(abs(np.sqrt(2 * first.pt * second.pt * angles) - 200) < 35, False)
+    ordinary = ak.all(Finder.load("extended").score(jets).p_qcd > 0.15, axis=1)
+    return ~(inside & ordinary) | (events.event % 20 == 0)
+
+
+def test_nothing_is_claimed_if_closure_fails(tmp_path):
+    bump = search(DEMO / "train/qcd.root", tmp_path, selection=sculpt).record["bump"]
+    assert (bump["status"], bump["global_z"]) == ("closure fails", 0)
+    assert bump["closure"][0]["low"] < 200 < bump["closure"][0]["high"]
+    page = (tmp_path / "out/report.html").read_text()
+    assert "nothing is claimed" in page
+    assert "What the excess is" not in page
+
+
 def test_every_jet_counts_once_and_the_working_points_hold(tmp_path, finder):
     copy = tmp_path / "copy.root"
     copy.write_bytes(QCD.read_bytes())
