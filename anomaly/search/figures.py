@@ -68,7 +68,7 @@ def _spectrum(axes: Any, bump: Bump) -> None:
     axes.axvspan(bump.window.low, bump.window.high, color=_WINDOW, alpha=0.25, label=label)
 
     bins = np.flatnonzero(filled | (spectrum.failing > 0))
-    top = max(spectrum.observed.max(), (smooth + up).max())
+    top = max((high * unit[filled]).max(), (smooth + up).max())
     bottom = min(0.3 * unit[filled].min(), max(0.1 * smooth.max(), 1e-6 * top))
     axes.set(xscale="log", yscale="log", xlim=MASS_EDGES[[bins[0], bins[-1] + 1]])
     axes.set(ylim=(bottom, top * (top / bottom) ** 0.45))
