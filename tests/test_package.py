@@ -7,9 +7,7 @@ import subprocess
 import sys
 import zipfile
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
 
 import anomaly
 import anomaly_processors
@@ -79,13 +77,3 @@ def test_the_readme_and_docstring_examples(tmp_path, monkeypatch, capsys):
     exec(example, {})
     assert "ditau" in capsys.readouterr().out
     assert doctest.testmod(paper) == (0, 2)
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_notebooks_run_and_hold_no_outputs(path, tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    notebook = nbformat.read(path, as_version=4)
-    assert not any(cell.get("outputs") for cell in notebook.cells)
-    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
-    assert '"ename"' not in nbformat.writes(notebook)

@@ -12,6 +12,12 @@ from . import style
 
 # An efficiency from fewer jets than this is all interval.
 _MIN_JETS = 10
+# Without TeX, whose parser takes as long to start as the figure takes to draw.
+_CURVES = {
+    "pt": "Jet pT [GeV]",
+    "eta": "Jet \N{GREEK SMALL LETTER ETA}",
+    "rho": "Pile-up density \N{GREEK SMALL LETTER RHO} [GeV]",
+}
 
 
 def _points(axes: Any, x: Any, shares: Any, index: int) -> Any:
@@ -61,7 +67,7 @@ def efficiency_curves(
     names = style.chosen(histograms["pt"], datasets)
     figure, all_axes = style.panels(3)
     least = 0.01
-    for axes, quantity in zip(all_axes, ("pt", "eta", "rho"), strict=True):
+    for axes, quantity in zip(all_axes, _CURVES, strict=True):
         histogram, handles = histograms[quantity], []
         sums, centres = sums_of(histogram), histogram.axes[quantity].edges[1::2]
         for index, name in enumerate(names):
@@ -73,7 +79,7 @@ def efficiency_curves(
             shares = np.array(share(Sums(weight[:, 1], square[:, 1]), whole))[:, filled]
             handles.append(_points(axes, centres[filled], shares, index))
             least = shares[0].min(initial=least, where=shares[0] > 0)
-        axes.set_xlabel(histogram.axes[quantity].label)
+        axes.set_xlabel(_CURVES[quantity])
     for axes in all_axes:
         _percent_scale(axes, 50 * least)
     all_axes[0].set_xlim(np.maximum(all_axes[0].get_xlim(), (10, 100)))

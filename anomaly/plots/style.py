@@ -98,7 +98,9 @@ def legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None
         ncols=columns,
         frameon=False,
         fontsize="small",
+        handlelength=3,
         handletextpad=0.2,
+        columnspacing=1,
     )
     for text in box.get_texts():
         text.set_parse_math(False)

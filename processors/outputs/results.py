@@ -58,16 +58,21 @@ class Results:
         """A row for each dataset, selection and segment."""
         return efficiencies(self.histograms)
 
+    @property
+    def flat_in_pt(self) -> bool:
+        """Whether the finder's rates were set for each range of pT."""
+        return any("jet_pt" in control.ranges for control in self.finder.controls.values())
+
     @cached_property
     def checks(self) -> list[Check]:
         """Each promised rate, with its verdict on each dataset of its class."""
-        datasets, controls = self.run.datasets, self.finder.controls.values()
+        datasets = self.run.datasets
         return check_promises(
             self.finder.promises,
             self.efficiencies,
             self.histograms["pt"],
             {name: each.jet_class for name, each in datasets.items()},
-            flat_in_pt=any("jet_pt" in control.ranges for control in controls),
+            flat_in_pt=self.flat_in_pt,
             outside={name for name, each in datasets.items() if each.outside},
         )
 

@@ -81,6 +81,8 @@ def _show_answers(results: "Results") -> None:
 
 
 def _show_caveats(results: "Results") -> None:
+    if not results.flat_in_pt:
+        say(results.finder.scope)
     notes = list(results.caveats())
     for note in notes[:_NOTES_SHOWN]:
         say(note)
