@@ -5,13 +5,35 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/anomaly-finder
 SIMULATION := $(or $(ANOMALY_SIMULATION),$(CACHE)/simulation)
 CONDA_CREATE := micromamba create --quiet --yes --channel conda-forge
 
-.PHONY: demo test lint wheel simulation test-simulation test-cluster bench bench-cluster
+.PHONY: demo test test-newest test-oldest lint docs wheel simulation test-simulation test-cluster
+.PHONY: notebooks pytest bench bench-cluster
 
 demo: $(VENV)/installed
 	$(BIN)/anomaly demo --output anomaly-demo --overwrite
 
-test: lint wheel
+test: lint pytest
+
+pytest: wheel
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-newest: $(CACHE)/python-3.13
+	$(MAKE) test VENV=.venv-newest PYTHON='$</bin/python'
+
+$(CACHE)/python-3.13:
+	$(CONDA_CREATE) --prefix '$@' python=3.13 pip
+
+# Each lower bound of a dependency becomes its version.
+test-oldest:
+	mkdir -p .venv-oldest
+	sed -En 's/^  "([a-z-]+)(\[.*\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml >.venv-oldest/bounds.txt
+	$(MAKE) pytest VENV=.venv-oldest PIP_OPTIONS='--constraint .venv-oldest/bounds.txt'
+
+notebooks: $(VENV)/installed
+	$(BIN)/python notebooks/refresh.py notebooks/*.ipynb
+
+docs: $(VENV)/installed
+	$(BIN)/python -m anomaly.variables.manual >docs/variables.md
+	$(BIN)/python docs/api.py >docs/api.md
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -27,7 +49,7 @@ wheel: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet $(PIP_OPTIONS) --editable '.[dev]'
 	touch $@
 
 simulation: $(SIMULATION)/bin/DelphesPythia8
