@@ -110,7 +110,7 @@ def _cut_short(variations: Mapping[str, hist.Hist]) -> Iterator[str]:
         if name == "jes_down" and lowered + 5 < jets[NOMINAL, dataset] == jets["jes_up", dataset]:
             yield (
                 f"{dataset}: it holds no jets below the pT cut, so jes_up lacks those that would "
-                "cross it. Its efficiencies hold, but its yields are too low."
+                "cross it. That makes its yields too low."
             )
 
 

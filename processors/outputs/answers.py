@@ -1,6 +1,6 @@
 """What an evaluation found, in sentences that claim no more than its tables show."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from anomaly.core.render import Answer, clipped, counted, listed, percent
 from anomaly.core.statistics import TOTAL
@@ -29,8 +29,8 @@ def answers(run: RunRecord, rows: Sequence[Efficiency], checks: Sequence[Check])
     return [Answer("The run is not complete", detail, "warning"), *found]
 
 
-def _names(names: Sequence[str]) -> str:
-    return listed([clipped(name, _NAME_LENGTH) for name in dict.fromkeys(names)])
+def _names(names: Iterable[str], most: int = 3) -> str:
+    return listed([clipped(name, _NAME_LENGTH) for name in dict.fromkeys(names)], most)
 
 
 def _anomalous(run: RunRecord, rows: Sequence[Efficiency]) -> Answer:
@@ -55,42 +55,60 @@ def _outside(datasets: Mapping[str, DatasetRecord]) -> Iterator[Answer]:
 def _rates(run: RunRecord, all_checks: Sequence[Check]) -> Iterator[Answer]:
     checks = [check for check in all_checks if check.verdict is not Verdict.NO_CLAIM]
     broken = [check for check in checks if check.broken]
-    open_ = [check.seen.dataset for check in checks if check.verdict is Verdict.TOO_FEW]
+    undecided = [check.seen.dataset for check in checks if check.verdict is Verdict.TOO_FEW]
     holding = [check.seen.dataset for check in checks if check.holds]
     if broken:
         headline = counted(len(broken), "promised rate is", "promised rates are")
-        cases = [f"{_names([check.seen.dataset])} {worst_case(check)}" for check in broken]
-        yield Answer(f"{headline} broken", f"{listed(cases, 2)}.", "warning")
+        others = [
+            each.seen.dataset for each in broken if each.seen.dataset != broken[0].seen.dataset
+        ]
+        detail = _breach(broken[0]) + (f" See also {_names(others)}." if others else "")
+        yield Answer(f"{headline} broken", detail, "warning")
     elif not checks:
         if not all(each.outside for each in run.datasets.values()):
             fitting = " that the finder fits" if all_checks else ""
             detail = f"No dataset{fitting} is of a standard class."
             yield Answer("The promised rates were not checked", detail)
     elif not holding:
-        yield Answer("Too few jets to check the promised rates", f"In {_names(open_)}.", "warning")
-    elif open_:
+        yield Answer(
+            "Too few jets to check the promised rates", f"In {_names(undecided)}.", "warning"
+        )
+    elif undecided:
         verb = "holds" if len(holding) == 1 else "hold"
-        detail = f"Too few jets to tell for {len(open_):,}, in {_names(open_)}."
+        detail = f"Too few jets to tell for {len(undecided):,}, in {_names(undecided)}."
         yield Answer(f"{len(holding):,} of {len(checks):,} promised rates {verb}", detail)
     else:
         headline = "The promised rates hold" if len(holding) > 1 else "The promised rate holds"
-        detail = listed([clipped(name, _NAME_LENGTH) for name in dict.fromkeys(holding)], 6)
-        yield Answer(headline, f"On {detail}.")
+        yield Answer(headline, f"On {_names(holding, 6)}.")
 
 
-def worst_case(check: Check) -> str:
+def _breach(check: Check) -> str:
     """Write a rate beside its target, in the segment or the range of pT that decides the check."""
     rate, segment = check.seen.efficiency, check.promise.segment
     where = "" if segment == TOTAL else f" in {segment}"
     if check.broken and not check.broken_overall:
         name, excess = max(check.excesses.items(), key=lambda item: item[1].low)
         rate, where = float(excess.value), f" at {name}"
-    return f"{percent(rate)}% for {percent(check.promise.target)}%{where}"
+    name, target = _names([check.seen.dataset]), percent(check.promise.target)
+    return f"Of {name}, {percent(rate)}% pass{where}, for a target of {target}%."
+
+
+def _merged(notes: Iterable[str], datasets: Container[str]) -> Iterator[str]:
+    """Give once, with their names, a note that several datasets share."""
+    names: dict[str, list[str]] = {}
+    for note in notes:
+        name, _, text = note.partition(": ")
+        if name in datasets:
+            names.setdefault(text, []).append(name)
+        else:
+            yield note
+    for text, own in names.items():
+        yield f"{_names(own)}{', each' if len(own) > 1 else ''}: {text}"
 
 
 def caveats(run: RunRecord) -> Iterator[str]:
     """Word what had no effect, the jets left out, and the distance from the control samples."""
-    yield from run.notes
+    yield from _merged(run.notes, run.datasets)
     for field, why in _LEFT_OUT.items():
         counts = {name: getattr(each, field) for name, each in run.datasets.items()}
         if total := sum(counts.values()):
@@ -106,7 +124,7 @@ def caveats(run: RunRecord) -> Iterator[str]:
         if shifts:
             most = max(shifts.values(), key=lambda each: abs(each.shift or 0))
             yield (
-                f"{_names(list(shifts))}: the mean {words} {'reaches' if len(shifts) > 1 else 'is'}"
+                f"{_names(shifts)}: the mean {words} {'reaches' if len(shifts) > 1 else 'is'}"
                 f" {most.mean:.1f}, against {most.training_mean:.1f} in training "
                 f"({most.shift:+.1f} standard deviations). If these are standard jets, the rates "
                 "may not hold; calibrate on control samples like them."

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .results import Results
 
 # With the answers, these fill one screen.
-_ROWS_SHOWN, _KINDS_SHOWN, _NOTES_SHOWN, _NAME_LENGTH = 8, 3, 3, 32
+_ROWS_SHOWN, _KINDS_SHOWN, _NOTES_SHOWN, _NAME_LENGTH = 8, 3, 3, 24
 
 
 def say(text: str) -> None:

@@ -143,7 +143,7 @@ def test_a_thousand_datasets_fit_one_screen_and_a_small_page(results, tmp_path, 
         for name, at in zip(names, originals, strict=True)
     }
     datasets[names[-4]] = datasets[names[-4]].model_copy(update={"jet_class": "qcd"})
-    notes = [f"{name}: a note." for name in names]
+    notes = [f"{name}: note {number % 100}." for number, name in enumerate(names)]
     run = results.run.model_copy(update={"datasets": datasets, "notes": notes})
     many = dataclasses.replace(results, run=run, histograms=histograms)
 
@@ -153,7 +153,9 @@ def test_a_thousand_datasets_fit_one_screen_and_a_small_page(results, tmp_path, 
     assert next(line for line in lines if line.startswith(" sample")).split()[1] == "996"
     write_report(tmp_path, many)
     assert (tmp_path / "report.html").stat().st_size < 1_000_000
-    assert "1,000 jets were left out as unphysical" in list(many.caveats())[-1]
+    first, *_, last = many.caveats()
+    assert first == "sample 000, sample 100, sample 200 and 7 more, each: note 0."
+    assert "1,000 jets were left out as unphysical" in last
 
 
 def test_results_of_format_1_are_shown_and_reported(tmp_path, capsys):

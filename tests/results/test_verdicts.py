@@ -96,7 +96,7 @@ def test_nothing_holds_without_evidence(evaluated, qcd, lacking):
 def test_a_broken_rate_is_not_followed_by_a_claim(evaluated):
     results, texts = evaluated(branches("ditau"))
     assert_no_claim(results, texts)
-    rate = f"{100 * results.checks[0].seen.efficiency:.2f}% for 3.24%"
+    rate = f"{100 * results.checks[0].seen.efficiency:.2f}% pass, for a target of 3.24%"
     assert all("1 promised rate is broken" in text and rate in text for text in texts)
 
 
