@@ -132,10 +132,10 @@ def test_odd_jets_of_other_kinds_are_found(extended):
     assert ak.mean(extended.score(trackless).anomalous) > 0.3
 
 
-def test_jets_beyond_the_range_are_flagged_and_kept(qcd, tmp_path):
+def test_jets_beyond_the_range_are_flagged_and_kept(fresh, qcd, tmp_path):
     for name in ("Jet_pt", "Constituent_pt", "Track_pt"):
-        qcd[name] = qcd[name] * 85
-    results = processors.evaluate("extended", write_tree(tmp_path / "a.root", qcd), tmp_path / "o")
+        qcd[name] = qcd[name] * 15
+    results = processors.evaluate(fresh, write_tree(tmp_path / "a.root", qcd), tmp_path / "o")
     jets = results.anomalies()
     assert ak.sum(jets.extrapolated) == len(jets) > 0
     assert results.record["datasets"]["a"]["anomalous_extrapolated"] == len(jets)

@@ -17,6 +17,8 @@ _CASCADE_FRACTION, _CASCADE_NARROWING = 0.3, (0.03, 0.5)
 _NEUTRAL_FRACTION = 0.85
 # At the largest mass that a recipe allows, over a third of the decays stay in the jet.
 _ATTEMPTS = 6
+# Towers and the magnet bring some products from just beyond the radius into the jet.
+_BLURRED_EDGE = 1.15
 
 
 def phase_space(random: Generator, parent: Indices, mass: Floats) -> tuple[Floats, np.ndarray]:
@@ -51,12 +53,17 @@ def _products(
     tried = _ATTEMPTS * count + _ATTEMPTS**3
     parent = np.repeat(np.arange(tried), random.integers(*row.prongs, tried, endpoint=True))
     fraction, place = phase_space(random, parent, radius * log_uniform(random, *row.mass, tried))
-    inside = np.abs(place) < radius
+    # Anti-kT gathers what lies within its radius of the hardest particle.
+    hardest = np.lexsort((fraction, parent))[np.cumsum(np.bincount(parent)) - 1]
+    inside = np.abs(place - place[hardest][parent]) < _BLURRED_EDGE * radius
     # With one product left, the jet would be a standard one.
     chosen = np.flatnonzero(np.bincount(parent[inside]) >= 2)[:count]
     kept = inside & np.isin(parent, chosen)
-    parent, fraction = np.searchsorted(chosen, parent[kept]), fraction[kept]
-    return parent, fraction / np.bincount(parent, fraction)[parent], place[kept]
+    parent, fraction, place = np.searchsorted(chosen, parent[kept]), fraction[kept], place[kept]
+    fraction /= np.bincount(parent, fraction)[parent]
+    axis = np.zeros(count, complex)
+    np.add.at(axis, parent, fraction * place)
+    return parent, fraction, place - axis[parent]
 
 
 def _signs(random: Generator, parent: Indices, charge: Floats, count: int) -> Floats:
@@ -110,7 +117,7 @@ def decay(
         bent = 1j * calorimeter.bend * np.nan_to_num(deposits["charge"]) / deposits["momentum"]
         deposits = deposits.changed(place=deposits["place"] + bent)
     deposits = Particles({name: deposits[name] for name in around.deposits.columns})
-    deposits = deposits.select(np.abs(deposits["place"]) < 1.1 * radius)
+    deposits = deposits.select(np.abs(deposits["place"]) < radius)
     if calorimeter:
         deposits = calorimeter.towers(random, deposits, around.deposits, hosts.eta)
     else:

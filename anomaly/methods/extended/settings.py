@@ -31,7 +31,7 @@ class Decays(OddJets):
     The parent's ``mass``, over the jet's pT times its radius, is log-uniform in a range.
     """
 
-    mass: tuple[PositiveFloat, Annotated[float, Field(le=0.8)]]
+    mass: tuple[Annotated[float, Field(gt=0, le=0.45)], Annotated[float, Field(le=0.6)]]
     prongs: tuple[Annotated[int, Field(ge=2)], Annotated[int, Field(le=50)]]
     into: dict[ClassName, PositiveFloat] = {}
 
