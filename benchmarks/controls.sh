@@ -2,6 +2,7 @@
 # Simulates the control samples that the ready finder `extended` has beyond the paper's, into
 # DIR/train, and independent ones into DIR/test.
 # Usage: controls.sh DIR [OPTION...], as for `anomaly simulate`.
+# DIR/train.json and DIR/test.json list them without cross sections, so every jet counts alike.
 set -euo pipefail
 folder=$1
 shift
@@ -48,3 +49,16 @@ simulate qcd-100 1001 22000 1000 qcd --min-pt-hat 100
 simulate qcd-250 1002 30000 2000 qcd --min-pt-hat 250
 simulate qcd-600 1003 8000 1000 qcd --min-pt-hat 600
 simulate qcd-1400 1004 6000 1000 qcd --min-pt-hat 1400
+
+for half in train test; do
+  python - "$folder" "$half" >"$folder/$half.json" <<'FILESET'
+import json, pathlib, sys
+folder, half = pathlib.Path(sys.argv[1]), sys.argv[2]
+fileset = {}
+for path in sorted(folder.glob(f"{half}/*/*.root")):
+    label = path.parent.name.split("-")[0]
+    dataset = fileset.setdefault(f"{label}-spread", {"files": {}, "metadata": {"label": label}})
+    dataset["files"][str(path.relative_to(folder))] = "Events"
+print(json.dumps(fileset, indent=1))
+FILESET
+done

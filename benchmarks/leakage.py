@@ -1,27 +1,29 @@
-"""Draws the README's picture. Usage: leakage.py TRAIN.json TEST.json PICTURE.png."""
+"""Draws the README's picture. Usage: leakage.py TEST.json PICTURE.png."""
 
 import sys
-import tempfile
-from pathlib import Path
 
-from samples import QUIET
+import numpy as np
+from labelled_jets import RATES, leading, passing, read
 
-import anomaly_processors as processors
-from anomaly import Recipe, plots
+from anomaly import Finder
+from anomaly.plots import style
+
+SIGNALS = ("diphoton", "dielectron", "ditau")
+QCD_RATES = (RATES["qcd"], 1e-2, 3e-3, 1e-3, 3e-4, 1e-4)
 
 if __name__ == "__main__":
-    train, test, picture = sys.argv[1:]
-    points: dict[str, list] = {"extended": [], "paper": []}
-    with tempfile.TemporaryDirectory() as name:
-        for recipe, evaluations in points.items():
-            for scale in (1, 0.3, 0.1):
-                rates = {k: scale * v for k, v in Recipe.load("extended").total_rates.items()}
-                finder, _ = processors.calibrate(
-                    recipe, train, Path(name, "f"), rates, running=QUIET
-                )
-                folder = Path(name, f"{recipe}{scale}")
-                evaluations.append(
-                    processors.evaluate(finder, test, folder, running=QUIET).histograms
-                )
-    figure = plots.efficiency_against_leakage(points, ["diphoton", "dielectron", "ditau"])
+    test, picture = sys.argv[1:]
+    figure, all_axes = style.panels(len(SIGNALS))
+    names, handles = ["extended", "paper"], []
+    for index, finder in enumerate(map(Finder.load, names)):
+        rates = [rate for rate in QCD_RATES if rate >= finder.tightest_rates["qcd"]]
+        finders = [finder.with_rates(**RATES | {"qcd": rate}) for rate in rates]
+        samples = read(test, finder.recipe)
+        for axes, signal in zip(all_axes, SIGNALS, strict=True):
+            found = [100 * np.mean(passing(each, leading(samples[signal]))) for each in finders]
+            (handle,) = axes.plot(rates, found, **style.look(index))
+            axes.set(title=signal, xlabel="QCD mistag rate", xscale="log", ylim=(0, 100))
+        handles.append(handle)
+    all_axes[0].set_ylabel("Efficiency [%]")
+    style.legend(figure, handles, names)
     figure.savefig(picture, dpi=90)

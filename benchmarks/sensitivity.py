@@ -1,184 +1,148 @@
-"""Both recipes, an isolation forest and an autoencoder at equal leakage, and how flat that is.
+"""The ready finder's efficiencies and mistag rates at several working points.
 
-Usage: sensitivity.py TRAIN.json TEST.json [SUITE_DIR] [--without]
+Usage: sensitivity.py TEST.json [SUITE_DIR [CONTROLS_TEST.json]]
 
-The ready finders must have been trained on TRAIN.json. With --without, each class in turn
-is left out of training, to see how often it is flagged.
+TEST.json has the paper's test samples; suite.sh and controls.sh make the others.
 """
 
+import itertools
 import sys
-import tempfile
 from pathlib import Path
 
-import awkward as ak
 import numpy as np
-from samples import QUIET, nano_events
-from sklearn.ensemble import IsolationForest
-from sklearn.neural_network import MLPRegressor
-from sklearn.preprocessing import QuantileTransformer
+import xgboost
+from labelled_jets import RATES, joined, leading, passing, read, read_suite
 from timing import table
 
-import anomaly_processors as processors
-from anomaly import Finder, Recipe
-from anomaly.controls.split import draw_lots, is_held_out
-from anomaly.core.typing import Columns, Floats, Mask
-from anomaly.jets.arrays import Jets
-from anomaly.kernels.cones import count_in_cone
-from anomaly_processors.inputs.filesets import resolve
-from anomaly_processors.reading.chunk import Reader
+from anomaly import Finder
+from anomaly.core.statistics import Sums, count_to_show, effective_count
+from anomaly.core.typing import Columns
 
-RATES = Recipe.load("extended").total_rates
-Sample = list[tuple[Jets, Mask]]
-
-
-def read(inputs: object) -> dict[str, Sample]:
-    """Return each dataset's jets, truth-matched if it is of a class, and which of them lead."""
-    samples: dict[str, Sample] = {}
-    for name, dataset in resolve(inputs).items():
-        for path, _ in dataset.files:
-            chunk = Reader().read(nano_events(path), None, track_extras=True)
-            jets, matched = chunk.jets, np.ones(len(chunk.jets), bool)
-            if name in ("photon", "electron", "tau"):
-                truth = chunk.truth().select(chunk.event).directions()
-                matched = count_in_cone(*truth, jets.eta, jets.phi, 0.0, 0.4) > 0
-            samples.setdefault(name, []).append((jets.select(matched), chunk.leading[matched]))
-    return samples
+WORKING_POINTS = {
+    "The paper's": {},
+    "A tenth": {name: rate / 10 for name, rate in RATES.items()},
+    "`qcd=3e-4`": {"qcd": 3e-4},
+    "`qcd=1e-4`": {"qcd": 1e-4},
+}
+QCD_RATES = (RATES["qcd"], 3e-3, 3e-4, 1e-4)
+PT_EDGES = (50, 100, 200, 500, 1000, 2000)
 
 
-def columns(finder: Finder, sample: Sample) -> Columns:
-    """Return the jets' variables, decisions, ranks and halves."""
-    parts = []
-    for jets, leading in sample:
-        decisions = finder.decide(jets)
-        about = {"leading": leading, "held_out": is_held_out(draw_lots(jets, 0))}
-        parts.append(decisions.measurement.values | about | {"passed": decisions.anomalous})
-    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+def efficiencies(finders: dict[str, Finder], samples: dict[str, Columns]) -> None:
+    """Print the percentage of each sample that passes at each working point."""
+    rows = [
+        [
+            name,
+            len(jets["weight"]),
+            *(f"{100 * passing(f, jets).mean():.3g}" for f in finders.values()),
+        ]
+        for name, jets in samples.items()
+    ]
+    table(["Leading jets", "Jets", *finders], rows)
 
 
-class Baseline:
-    """One detector for each class, on the extended variables. A jet must be odd to them all."""
-
-    def __init__(self, kind: str, controls: dict[str, Columns], names: list[str]) -> None:
-        self.kind, self.names, self.models = kind, names, {}
-        for name, control in controls.items():
-            inputs = self._inputs(control)[~control["held_out"]]
-            scaler = QuantileTransformer(random_state=0).fit(inputs)
-            if kind == "isolation forest":
-                model = IsolationForest(n_estimators=200, random_state=0).fit(inputs)
-            else:
-                scaled = scaler.transform(inputs[:20_000])
-                model = MLPRegressor(
-                    hidden_layer_sizes=(64, 12, 64), early_stopping=True, random_state=0
-                ).fit(scaled, scaled)
-            self.models[name] = scaler, model
-        self.held_out = [self.scores(c)[:, c["held_out"]] for c in controls.values()]
-
-    def _inputs(self, values: Columns) -> Floats:
-        return np.column_stack([values[name] for name in self.names])
-
-    def scores(self, values: Columns) -> Floats:
-        """Return how odd each jet is to each class."""
-        inputs, scores = self._inputs(values), []
-        for scaler, model in self.models.values():
-            if self.kind == "isolation forest":
-                scores.append(-model.score_samples(inputs))
-            else:
-                scaled = scaler.transform(inputs)
-                scores.append(((model.predict(scaled) - scaled) ** 2).mean(axis=1))
-        return np.array(scores)
-
-    def thresholds(self, rates: list[float]) -> Floats:
-        """Adjust each class's threshold in turn, so that it spends its whole rate."""
-        cuts = np.full(len(rates), -np.inf)
-        for index in list(range(len(rates))) * 6:
-            scores = self.held_out[index]
-            others = np.delete(scores > cuts[:, None], index, axis=0).all(axis=0)
-            cuts[index] = np.quantile(np.where(others, scores[index], -1e9), 1 - rates[index])
-        return cuts
-
-
-def compare(train: str, test: dict[str, Sample], scratch: Path) -> None:
-    """Print the share of leading jets that pass, and the extended recipe's flatness."""
-    extended = Finder.load("extended")
-    controls = {name: columns(extended, each) for name, each in read(train).items()}
-    tested = {name: columns(extended, each) for name, each in test.items()}
-    names = extended.recipe.variable_names
-    baselines = [Baseline(kind, controls, names) for kind in ("isolation forest", "autoencoder")]
-    scores = [{name: each.scores(values) for name, values in tested.items()} for each in baselines]
-    for scale in (1, 0.1):
-        rates = {name: scale * rate for name, rate in RATES.items()}
-        passed = {}
-        for recipe in ("extended", "paper"):
-            finder, _ = processors.calibrate(recipe, train, scratch / "f", rates, running=QUIET)
-            passed[recipe] = {name: columns(finder, each)["passed"] for name, each in test.items()}
-        for baseline, own in zip(baselines, scores, strict=True):
-            cuts = baseline.thresholds([rates[name] for name in controls])[:, None]
-            passed[baseline.kind] = {name: (each > cuts).all(axis=0) for name, each in own.items()}
-        rows = [
-            [
-                name,
-                *(f"{100 * each[name][values['leading']].mean():.2f}" for each in passed.values()),
+def flatness(finders: dict[str, Finder], controls: dict[str, Columns]) -> None:
+    """Print, for parts of each class, the jets that pass over those that its rate allows."""
+    columns = {}
+    for label, finder in finders.items():
+        for name in finder.recipe.rates or RATES:
+            jets, rate = controls[name], finder.recipe.total_rates[name]
+            parts = {"all": jets["jet_pt"] > 0, "leading": jets["leading"]}
+            parts |= {"not leading": ~jets["leading"], "with a neighbour": jets["crowded"]}
+            for low, high in itertools.pairwise(PT_EDGES):
+                parts[f"{low} to {high} GeV"] = (low < jets["jet_pt"]) & (jets["jet_pt"] <= high)
+            for axis in ("abs_eta", "pileup"):
+                upper = jets[axis] > np.quantile(jets[axis], 2 / 3)
+                parts[f"top third in `{axis}`"] = upper
+            passes = passing(finder, jets)
+            columns[f"{label}, {name}"] = [
+                f"{passes[inside].sum()} / {rate * inside.sum():.1f}" for inside in parts.values()
             ]
-            for name, values in tested.items()
-        ]
-        table([f"Rates x {scale}", *passed], rows)
-        flatness(
-            {name: tested[name] | {"passed": passed["extended"][name]} for name in rates}, rates
+    table(["Passed / allowed", *columns], zip(parts, *columns.values(), strict=True))
+
+
+def ceiling(signal: Columns, qcd: Columns, names: list[str]) -> list[str]:
+    """Return the efficiencies of a BDT that is shown the signal, against QCD of the same pT.
+
+    Each half of the signal is judged by a BDT of the other half. No other class is vetoed.
+    """
+    edges = np.quantile(signal["jet_pt"], np.linspace(0, 0.95, 7))
+    pt_bin = np.searchsorted(edges, qcd["jet_pt"])
+    inside = (pt_bin > 0) & (pt_bin < len(edges))
+    weight = 1 / np.bincount(pt_bin)[pt_bin[inside]]
+    background = np.column_stack([qcd[name][inside] for name in names]).astype(np.float32)
+    inputs = np.column_stack([signal[name] for name in names]).astype(np.float32)
+    fitted = np.random.default_rng(0).random(len(weight)) < min(0.3, 8000 / len(weight))
+    settings = {"objective": "binary:logistic", "max_depth": 4, "colsample_bytree": 0.3}
+    settings |= {"learning_rate": 0.15, "max_bin": 64, "nthread": 1}
+    shown = effective_count(Sums(weight[~fitted].sum(), np.square(weight[~fitted]).sum()))
+
+    passed = np.zeros(len(QCD_RATES))
+    for half in (0, 1):
+        own = inputs[half::2]
+        data = xgboost.DMatrix(
+            np.vstack([background[fitted], own]),
+            np.repeat([0, 1], [fitted.sum(), len(own)]),
+            weight=np.append(weight[fitted] / weight[fitted].mean(), np.ones(len(own))),
         )
+        predict = xgboost.train(settings, data, 100).inplace_predict
+        options = {"weights": weight[~fitted], "method": "inverted_cdf"}
+        cuts = np.quantile(predict(background[~fitted]), 1 - np.array(QCD_RATES), **options)
+        passed += (predict(inputs[1 - half :: 2])[:, None] > cuts).sum(axis=0)
+    return [
+        f"{100 * count / len(inputs):.0f}" if shown >= count_to_show(rate, 0.9) else ""
+        for count, rate in zip(passed, QCD_RATES, strict=True)
+    ]
 
 
-def flatness(tested: dict[str, Columns], rates: dict[str, float]) -> None:
-    """Print each slice's rate in percent, and in brackets its distance from the target in sigma."""
-    rows: dict[str, list[str]] = {}
-    for name, values in tested.items():
-        slices = {"all": values["jet_pt"] > 0, "leading": values["leading"]}
-        slices |= {"other": ~values["leading"], "above 150 GeV": values["jet_pt"] > 150}
-        for axis in ("jet_pt", "abs_eta", "pileup"):
-            third = np.searchsorted(np.quantile(values[axis], [1 / 3, 2 / 3]), values[axis])
-            slices |= {f"{axis}, third {k + 1}": third == k for k in range(3)}
-        for label, inside in slices.items():
-            seen, rate = values["passed"][inside].mean(), rates[name]
-            sigmas = (seen - rate) / np.sqrt(rate * (1 - rate) / inside.sum())
-            rows.setdefault(label, []).append(f"{100 * seen:.2f} ({sigmas:+.1f})")
-    table(["Extended", *tested], [[label, *cells] for label, cells in rows.items()])
+def suite(finder: Finder, signals: dict[str, Columns], qcd: Columns) -> None:
+    """Print each model's efficiency against the QCD rate, and beside it the ceiling."""
+    finders = [finder.with_rates(qcd=rate) for rate in QCD_RATES]
+    found = {k: [100 * passing(f, jets).mean() for f in finders] for k, jets in signals.items()}
+    names = finder.recipe.variable_names
+    rows = [
+        [name, len(jets["weight"]), *(f"{x:.0f}" for x in found[name]), *ceiling(jets, qcd, names)]
+        for name, jets in signals.items()
+    ]
+    rates = [f"{rate:g}" for rate in QCD_RATES]
+    table(["Model", "Jets", *rates, *(f"Ceiling, {rate}" for rate in rates)], rows)
+    for half in ("design", "unseen"):
+        own = [each[0] for name, each in found.items() if name.startswith(half)]
+        print(f"{half}: mean {np.mean(own):.1f}, least {np.min(own):.1f}")
 
 
-def without_each_class(train: str, test: dict[str, Sample], scratch: Path) -> None:
-    """Print how often a class is flagged by finders that never saw it."""
-    rows, paper = [], Recipe.load("paper")
-    for absent in RATES:
-        rates = {name: rate for name, rate in RATES.items() if name != absent}
-        shared = {"classes": list(rates), "rates": rates}
-        # The paper's BDTs keep their variables; a class that is absent gives way to the electron.
-        swap = {absent: "electron"}
-        pairs = [
-            pair.model_dump()
-            | {k: swap.get(getattr(pair, k), getattr(pair, k)) for k in ("signal", "background")}
-            for pair in paper.method.bdts
-        ]
-        vetoes = [veto for veto in paper.method.vetoes if veto.against != absent]
-        recipes = (
-            Recipe.load("extended").changed(shared),
-            paper.changed(shared | {"bdts": pairs, "vetoes": vetoes}),
-        )
-        row = [absent]
-        for recipe in recipes:
-            finder, _ = processors.train(train, scratch / "f", recipe, running=QUIET)
-            values = columns(finder, test[absent])
-            row.append(f"{100 * ak.mean(values['passed'][values['leading']]):.1f}")
-        rows.append(row)
-    table(["Left out", "extended", "paper"], rows)
+def largest_loss(finder: Finder, signals: dict[str, Columns]) -> None:
+    """Print the most that loosening one class's rate costs any signal, in standard errors."""
+    tenth, rows = WORKING_POINTS["A tenth"], []
+    steps = {f"{name}, from a tenth": (tenth, {name: rate}) for name, rate in RATES.items()}
+    steps |= {f"{name}, doubled": (RATES, {name: 2 * rate}) for name, rate in RATES.items()}
+    tight = {name: max(rate / 100, finder.tightest_rates[name]) for name, rate in RATES.items()}
+    steps["all but qcd, from a hundredth"] = tight, RATES | {"qcd": tight["qcd"]}
+    for label, (start, change) in steps.items():
+        before, after = finder.with_rates(**start), finder.with_rates(**start | change)
+        losses = {}
+        for name, jets in signals.items():
+            was, now = passing(before, jets), passing(after, jets)
+            losses[name] = (was.sum() - now.sum()) / np.sqrt(len(was) * was.var() + 1)
+        worst = max(losses, key=losses.get)
+        rows.append([label, worst, f"{losses[worst]:.1f}", sum(x > 1 for x in losses.values())])
+    table(["Loosened", "Worst model", "Its loss", "Models that lose over 1"], rows)
 
 
-def main(train: str, test: str, *others: str) -> None:
-    """Run the comparison."""
-    samples = read(test)
-    for suite in (Path(each) for each in others if each != "--without"):
-        for fileset in sorted(suite.glob("*/*/fileset.json")):
-            (sample,) = read(fileset).values()
-            samples[str(fileset.parent.relative_to(suite))] = sample
-    with tempfile.TemporaryDirectory() as scratch:
-        (without_each_class if "--without" in others else compare)(train, samples, Path(scratch))
+def main(test: str, suite_folder: str | None = None, more_controls: str | None = None) -> None:
+    """Print every table that the samples allow."""
+    finder = Finder.load("extended")
+    finders = {label: finder.with_rates(**rates) for label, rates in WORKING_POINTS.items()}
+    samples = read(test, finder.recipe)
+    efficiencies(finders, {name: leading(jets) for name, jets in samples.items()})
+    more = read(more_controls, finder.recipe) if more_controls else {}
+    controls = {k: joined([each[k] for each in (samples, more) if k in each]) for k in RATES}
+    flatness(finders, controls)
+    if suite_folder:
+        signals = {name: leading(jets) for name, jets in samples.items() if name not in RATES}
+        signals |= read_suite(Path(suite_folder), finder.recipe)
+        suite(finder, signals, controls["qcd"])
+        largest_loss(finder, signals)
 
 
 if __name__ == "__main__":
