@@ -110,7 +110,7 @@ def test_jets_beyond_those_fitted_on_all_calibrate():
 @pytest.mark.parametrize("name", ["paper", "extended"])
 def test_the_ready_finders_follow_their_recipes(name):
     ready, recipe = Finder.load(name).recipe, Recipe.load(name)
-    fixed = {"rates", "variables", "training", "boosting"}
+    fixed = {"rates", "variables", "segments"}
     assert ready.model_dump(include=fixed) == recipe.model_dump(include=fixed)
 
 

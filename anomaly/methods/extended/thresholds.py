@@ -20,7 +20,7 @@ from .axes import onto
 from .calibration_sample import CalibrationSample
 
 # Knots lie far enough apart for this many calibration jets to pass between them.
-_PASSING_PER_KNOT = 60
+_PASSING_PER_KNOT, _TAIL_KNOTS = 60, 3
 # Where few jets pass, those that just fail say as much about a term. So while tuning, a jet
 # passes gradually over this range of scores, which shrinks once more than so many pass.
 _RAMP, _FEW_PASSING = 2.0, 250
@@ -68,6 +68,24 @@ def _lower_bound(passed: Sums, whole: Sums) -> Floats:
     return share(passed, whole).low
 
 
+class _Term:
+    """The thresholds' dependence on one axis, with knots ``least`` jets apart."""
+
+    def __init__(self, sample: CalibrationSample, axis: int, least: float) -> None:
+        jets = onto(sample.counts, axis)
+        self.axis, self.tents = axis, _tents(jets, sample.covered(axis), least)
+        self.fractions = self.tents @ jets / jets.sum()
+        self.at_knots = np.zeros(len(self.tents))
+
+    def by_bin(self) -> Floats:
+        return self.at_knots @ self.tents
+
+    def tune(self, passing: Floats, step: float) -> None:
+        """Move towards an even rate, given the fractions of the ``passing`` jets by cell."""
+        seen = self.tents @ onto(passing, self.axis)
+        self.at_knots = (self.at_knots + step * _log_ratio(seen, self.fractions)).clip(*_AXIS_RANGE)
+
+
 class _Veto:
     """One class's thresholds, and the calibration sample that they are tuned on."""
 
@@ -78,19 +96,19 @@ class _Veto:
         self.count = sample.weight * sample.count_per_weight[pt_bin]
         self.shape_rate = sample.shape_rate(rate)
 
-        by_axis = [onto(sample.counts, axis) for axis in range(sample.counts.ndim)]
         least = _PASSING_PER_KNOT / self.shape_rate
-        self.tents = [_tents(jets, sample.covered(k), least) for k, jets in enumerate(by_axis)]
-        self.sizes = [tents @ jets for tents, jets in zip(self.tents, by_axis, strict=True)]
-        self.axis_terms = [np.zeros(len(each)) for each in self.sizes]
+        self.shape_terms = [_Term(sample, axis, least) for axis in range(sample.counts.ndim)]
+        # Tails fall more slowly at high pT, so a tighter rate needs a further, coarse term.
+        self.tail_term = _Term(sample, 0, sample.counts.sum() / _TAIL_KNOTS)
         self.family_terms = np.zeros(self.shape[0])
         options = {"weights": np.abs(self.count), "method": "inverted_cdf"}
         self.level = float(np.quantile(sample.scores[index], 1 - self.shape_rate, **options))  # type: ignore[call-overload]
 
     def table(self) -> Floats:
         """Return the thresholds by family, pT, |eta| and pile-up."""
-        along = (terms @ tents for terms, tents in zip(self.axis_terms, self.tents, strict=True))
-        return np.asarray(sum(np.ix_(self.family_terms + self.level, *along)))
+        along_pt, *others = (term.by_bin() for term in self.shape_terms)
+        along_pt += self.tail_term.by_bin()
+        return np.asarray(sum(np.ix_(self.family_terms + self.level, along_pt, *others)))
 
     def _margins(self, tables: Sequence[Floats]) -> tuple[Floats, Mask]:
         """Return by how much jets clear this veto, and mark those that clear all the others."""
@@ -99,9 +117,9 @@ class _Veto:
         own = margins.pop(self.index)
         return own, np.min(margins, axis=0, initial=np.inf) > 0 if margins else own < np.inf
 
-    def tune(self, tables: Sequence[Floats], step: float, *, with_axes: bool) -> None:
+    def tune(self, tables: Sequence[Floats], step: float, *, at_shape_rate: bool) -> None:
         """Raise the terms where too many jets pass, and lower the others."""
-        rate = self.shape_rate if with_axes else self.rate
+        rate = self.shape_rate if at_shape_rate else self.rate
         wanted = rate * self.sample.counts.sum()
         ramp = _RAMP * np.clip(np.sqrt(_FEW_PASSING / wanted), 0.2, 1)
         margin, survives = self._margins(tables)
@@ -113,11 +131,8 @@ class _Veto:
         self.level += step * float(_log_ratio(total, wanted))
         self.family_terms += step * _log_ratio(onto(passing, 0) / total, self.target.reserved)
         self.family_terms = self.family_terms.clip(*_FAMILY_RANGE)
-        for axis, (tents, sizes) in enumerate(zip(self.tents, self.sizes, strict=True)):
-            if with_axes:
-                at_knots = tents @ onto(passing, axis + 1) / total
-                terms = self.axis_terms[axis] + step * _log_ratio(at_knots, sizes / sizes.sum())
-                self.axis_terms[axis] = terms.clip(*_AXIS_RANGE)
+        for term in self.shape_terms if at_shape_rate else [self.tail_term]:
+            term.tune(passing.sum(axis=0) / total, step)
 
     def set_level(self, tables: Sequence[Floats], *, may_loosen: bool) -> None:
         """Move to the lowest level at which the rate holds, for all jets and for each part."""
@@ -163,17 +178,17 @@ def set_thresholds(
             veto.set_level(tables, may_loosen=may_loosen)
             tables[veto.index] = veto.table()
 
-    def tune(tuned: Sequence[_Veto], *, with_axes: bool) -> None:
+    def tune(tuned: Sequence[_Veto], *, at_shape_rate: bool) -> None:
         for step in np.linspace(_STEP, _STEP / 2, _ROUNDS):
             for veto in tuned:
-                veto.tune(tables, step, with_axes=with_axes)
+                veto.tune(tables, step, at_shape_rate=at_shape_rate)
                 tables[veto.index] = veto.table()
 
-    tune(vetoes, with_axes=True)
-    # A rate too tight to show a shape keeps the one of a looser rate.
+    tune(vetoes, at_shape_rate=True)
+    # A rate too tight to show a shape starts from the one of a looser rate.
     if tight := [veto for veto in vetoes if veto.rate < veto.shape_rate]:
         set_levels(may_loosen=False)
-        tune(tight, with_axes=False)
+        tune(tight, at_shape_rate=False)
     set_levels(may_loosen=True)
     set_levels(may_loosen=True)
     # Tightening one veto lowers every rate, so after this round they all hold.
