@@ -117,7 +117,7 @@ def largest_loss(finder: Finder, signals: dict[str, Columns]) -> None:
     steps = {f"{name}, from a tenth": (tenth, {name: rate}) for name, rate in RATES.items()}
     steps |= {f"{name}, doubled": (RATES, {name: 2 * rate}) for name, rate in RATES.items()}
     tight = {name: max(rate / 100, finder.tightest_rates[name]) for name, rate in RATES.items()}
-    steps["all but qcd, from a hundredth"] = tight, RATES | {"qcd": tight["qcd"]}
+    steps |= {f"{name}, from a hundredth": (tight, {name: rate}) for name, rate in RATES.items()}
     for label, (start, change) in steps.items():
         before, after = finder.with_rates(**start), finder.with_rates(**start | change)
         losses = {}

@@ -81,12 +81,14 @@ def test_a_rate_beyond_the_sample_is_refused_with_the_tightest(fresh):
 
 
 @pytest.mark.parametrize("loosened", ["photon", "electron", "tau", "qcd"])
-def test_loosening_one_rate_costs_no_signal(fresh, leading_jets, loosened):
-    defaults = fresh.recipe.total_rates
+def test_loosening_one_rate_costs_no_signal(extended, leading_jets, loosened):
+    defaults = extended.recipe.total_rates
     tenth = {name: rate / 10 for name, rate in defaults.items()}
-    points = [fresh.working_point(**tenth | more) for more in ({}, {loosened: defaults[loosened]})]
+    points = [
+        extended.working_point(**tenth | more) for more in ({}, {loosened: defaults[loosened]})
+    ]
     for signal in ("diphoton", "dielectron", "ditau"):
-        located = fresh.decide(to_jets(leading_jets[signal])).location
+        located = extended.decide(to_jets(leading_jets[signal])).location
         before, after = (point.passes(located) for point in points)
         assert after.mean() > before.mean() - before.std() / np.sqrt(len(before)), signal
 

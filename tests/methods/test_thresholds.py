@@ -56,7 +56,7 @@ def test_a_rate_that_few_calibration_jets_pass_holds_and_stays_flat(unseen):
     assert 0.55 * 3e-4 < rates.mean() < 0.9 * 3e-4
     assert np.mean(rates <= 3e-4) >= 0.75
     hard = np.mean(trials, axis=0)[unseen["pt"] >= 12].mean()
-    assert hard == pytest.approx(rates.mean(), rel=0.35)
+    assert hard == pytest.approx(3e-4, rel=0.3)
 
 
 @pytest.mark.parametrize("odder", ["crowded", "other"])

@@ -46,9 +46,12 @@ def odd_jets(
     largest = max(samples.values(), key=lambda sample: len(sample["pt"]))
     calorimeter = _calorimeter(definition, settings.tower_size, largest, bend)
     for row, fraction in settings.mix():
-        # A decay's host gives only its surroundings, which in QCD hold much of the jet itself.
-        quiet = isinstance(row, Decays)
-        shares = np.array([settings.prong_shares.get(name, 1) if quiet else 1 for name in samples])
+        if row.hosts.keys() & samples.keys():
+            shares = np.array([row.hosts.get(name, 0) for name in samples])
+        else:
+            # A decay's host gives only its surroundings, which in QCD hold much of the jet itself.
+            usual = settings.prong_shares if isinstance(row, Decays) else {}
+            shares = np.array([usual.get(name, 1) for name in samples])
         for sample, of_class in zip(
             samples.values(), count * fraction * shares / shares.sum(), strict=True
         ):

@@ -18,10 +18,14 @@ def _known_alteration(name: str) -> str:
 
 
 class OddJets(Model):
-    """A row of the mix: its ``family``, its ``share`` of its table, and any alterations."""
+    """A row of the mix: its ``family``, its ``share`` of its table, and any alterations.
+
+    ``hosts`` weighs the classes whose jets it starts from. If none of them is given, all are.
+    """
 
     family: ClassName
     share: PositiveFloat
+    hosts: dict[ClassName, PositiveFloat] = {}
     alter: list[Annotated[str, AfterValidator(_known_alteration)]] = []
 
 

@@ -20,7 +20,8 @@ from .axes import onto
 from .calibration_sample import CalibrationSample
 
 # Knots lie far enough apart for this many calibration jets to pass between them.
-_PASSING_PER_KNOT, _TAIL_KNOTS = 60, 3
+_PASSING_PER_KNOT = 60
+_TAIL_KNOTS, _TAIL_PRIOR = 3, 2.0
 # Where few jets pass, those that just fail say as much about a term. So while tuning, a jet
 # passes gradually over this range of scores, which shrinks once more than so many pass.
 _RAMP, _FEW_PASSING = 2.0, 250
@@ -69,21 +70,29 @@ def _lower_bound(passed: Sums, whole: Sums) -> Floats:
 
 
 class _Term:
-    """The thresholds' dependence on one axis, with knots ``least`` jets apart."""
+    """The thresholds' dependence on one axis, with knots ``least`` jets apart.
 
-    def __init__(self, sample: CalibrationSample, axis: int, least: float) -> None:
+    It is drawn towards zero as if ``prior`` passing jets at each knot had shown it to be so.
+    """
+
+    def __init__(
+        self, sample: CalibrationSample, axis: int, least: float, prior: float = 0.0
+    ) -> None:
         jets = onto(sample.counts, axis)
         self.axis, self.tents = axis, _tents(jets, sample.covered(axis), least)
         self.fractions = self.tents @ jets / jets.sum()
+        self.prior = prior
         self.at_knots = np.zeros(len(self.tents))
 
     def by_bin(self) -> Floats:
         return self.at_knots @ self.tents
 
-    def tune(self, passing: Floats, step: float) -> None:
+    def tune(self, passing: Floats, expected: float, step: float) -> None:
         """Move towards an even rate, given the fractions of the ``passing`` jets by cell."""
         seen = self.tents @ onto(passing, self.axis)
-        self.at_knots = (self.at_knots + step * _log_ratio(seen, self.fractions)).clip(*_AXIS_RANGE)
+        moved = self.at_knots + step * _log_ratio(seen, self.fractions)
+        stiffness = self.prior / np.maximum(expected * self.fractions, 1e-9)
+        self.at_knots = (moved / (1 + step * stiffness)).clip(*_AXIS_RANGE)
 
 
 class _Veto:
@@ -99,7 +108,7 @@ class _Veto:
         least = _PASSING_PER_KNOT / self.shape_rate
         self.shape_terms = [_Term(sample, axis, least) for axis in range(sample.counts.ndim)]
         # Tails fall more slowly at high pT, so a tighter rate needs a further, coarse term.
-        self.tail_term = _Term(sample, 0, sample.counts.sum() / _TAIL_KNOTS)
+        self.tail_term = _Term(sample, 0, sample.counts.sum() / _TAIL_KNOTS, _TAIL_PRIOR)
         self.family_terms = np.zeros(self.shape[0])
         options = {"weights": np.abs(self.count), "method": "inverted_cdf"}
         self.level = float(np.quantile(sample.scores[index], 1 - self.shape_rate, **options))  # type: ignore[call-overload]
@@ -132,7 +141,7 @@ class _Veto:
         self.family_terms += step * _log_ratio(onto(passing, 0) / total, self.target.reserved)
         self.family_terms = self.family_terms.clip(*_FAMILY_RANGE)
         for term in self.shape_terms if at_shape_rate else [self.tail_term]:
-            term.tune(passing.sum(axis=0) / total, step)
+            term.tune(passing.sum(axis=0) / total, wanted, step)
 
     def set_level(self, tables: Sequence[Floats], *, may_loosen: bool) -> None:
         """Move to the lowest level at which the rate holds, for all jets and for each part."""
