@@ -48,8 +48,7 @@ class ExtendedMethod(Method):
 
     def total_rates(self, shared: SharedSettings) -> dict[str, float]:
         """Return a rate for every class: the one given, or else its default."""
-        rates = self.oddness.default_rates | shared.rates
-        return {name: rates.get(name, self.oddness.other_rate) for name in shared.classes}
+        return {k: shared.rates.get(k, self.oddness.default_rate(k)) for k in shared.classes}
 
     def scope(self, jets: str) -> str:
         """Say for which jets the rates were set."""

@@ -73,6 +73,10 @@ class Oddness(Model):
         require_known("unknown family", named, list(self.families))
         return self
 
+    def default_rate(self, name: str) -> float:
+        """Return a class's mistag rate unless one is given."""
+        return self.default_rates.get(name, self.other_rate)
+
     def for_classes(self, classes: Collection[str]) -> Self:
         """Drop the particles that no class supplies, and the rows and families left empty."""
         supplied = {*classes, CHARGED_HADRON, NEUTRAL_HADRON}

@@ -110,7 +110,9 @@ class FamilyGrid(Grid):
         """Set the thresholds, rounded up to single precision."""
         classes, reserved = self.shared.classes, self.settings.reserved_fractions()
         samples = [CalibrationSample.of(kept[name]) for name in classes]
-        target = Target(self.confidence, np.array(reserved))
+        target = Target(
+            self.confidence, np.array(reserved), [*map(self.settings.default_rate, classes)]
+        )
         thresholds = set_thresholds(samples, [rates[name] for name in classes], target)
         return np.nextafter(thresholds.astype(np.float32), np.float32(np.inf))
 

@@ -7,7 +7,7 @@ at least its reserved fraction of the passing jets.
 """
 
 import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -28,6 +28,8 @@ _RAMP, _FEW_PASSING = 2.0, 250
 _ROUNDS, _STEP = 14, 1.0
 # A term that cannot reach its target stops at these.
 _AXIS_RANGE, _FAMILY_RANGE = (-4.0, 6.0), (-3.0, 0.0)
+# A rate under this fraction of its default.
+_VERY_TIGHT = 0.05
 # Beyond every score.
 _OPEN, _CLOSED = -200.0, 200.0
 # The groups of jets that must each keep the rate: leading, other, and with a close neighbour.
@@ -35,10 +37,11 @@ _PARTS = ((0, 2), (1, 3), (2, 3))
 
 
 class Target(NamedTuple):
-    """The ``confidence`` in a rate, and the fraction of it ``reserved`` for each family."""
+    """The ``confidence`` in a rate, the fraction ``reserved`` for each family, the defaults."""
 
     confidence: float
     reserved: Floats
+    default_rates: Sequence[float]
 
 
 def _tents(jets: Floats, covered: Indices, least: float) -> Floats:
@@ -177,29 +180,50 @@ class _Veto:
 def set_thresholds(
     samples: Sequence[CalibrationSample], rates: Sequence[float], target: Target
 ) -> Floats:
-    """Return the thresholds by class, family, pT, |eta| and pile-up."""
+    """Return the thresholds by class, family, pT, |eta| and pile-up.
+
+    A very tight veto is set as if the others were no tighter than by default. It then stays as it
+    is when one of them is loosened, where otherwise some signal would lose what another gains.
+    """
+    settled = {}
+    for index, (rate, default) in enumerate(zip(rates, target.default_rates, strict=True)):
+        assumed = np.maximum(rates, target.default_rates).tolist()
+        assumed[index] = rate
+        if rate < _VERY_TIGHT * default and assumed != list(rates):
+            settled[index] = _tuned(samples, assumed, target, {})[index]
+    return np.array([veto.table() for veto in _tuned(samples, rates, target, settled)])
+
+
+def _tuned(
+    samples: Sequence[CalibrationSample],
+    rates: Sequence[float],
+    target: Target,
+    settled: Mapping[int, _Veto],
+) -> list[_Veto]:
+    """Tune the vetoes together. Those that are ``settled`` are at most tightened."""
     pairs = enumerate(zip(samples, rates, strict=True))
-    vetoes = [_Veto(index, sample, rate, target) for index, (sample, rate) in pairs]
+    vetoes = [settled.get(k) or _Veto(k, sample, rate, target) for k, (sample, rate) in pairs]
+    free = [veto for veto in vetoes if veto.index not in settled]
     tables = [veto.table() for veto in vetoes]
 
-    def set_levels(*, may_loosen: bool) -> None:
-        for veto in vetoes:
+    def set_levels(chosen: Sequence[_Veto], *, may_loosen: bool) -> None:
+        for veto in chosen:
             veto.set_level(tables, may_loosen=may_loosen)
             tables[veto.index] = veto.table()
 
-    def tune(tuned: Sequence[_Veto], *, at_shape_rate: bool) -> None:
+    def tune(chosen: Sequence[_Veto], *, at_shape_rate: bool) -> None:
         for step in np.linspace(_STEP, _STEP / 2, _ROUNDS):
-            for veto in tuned:
+            for veto in chosen:
                 veto.tune(tables, step, at_shape_rate=at_shape_rate)
                 tables[veto.index] = veto.table()
 
-    tune(vetoes, at_shape_rate=True)
+    tune(free, at_shape_rate=True)
     # A rate too tight to show a shape starts from the one of a looser rate.
-    if tight := [veto for veto in vetoes if veto.rate < veto.shape_rate]:
-        set_levels(may_loosen=False)
+    if tight := [veto for veto in free if veto.rate < veto.shape_rate]:
+        set_levels(free, may_loosen=False)
         tune(tight, at_shape_rate=False)
-    set_levels(may_loosen=True)
-    set_levels(may_loosen=True)
+    set_levels(free, may_loosen=True)
+    set_levels(free, may_loosen=True)
     # Tightening one veto lowers every rate, so after this round they all hold.
-    set_levels(may_loosen=False)
-    return np.array(tables)
+    set_levels(vetoes, may_loosen=False)
+    return vetoes
