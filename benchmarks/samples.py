@@ -31,16 +31,31 @@ def branches_of(path: Path) -> Branches:
         return {k: v for k, v in file["Events"].arrays(how=dict).items() if k[0] != "n"}
 
 
-def as_pfnano(native: Branches) -> Branches:
-    """Make linked candidates of a native file's constituents; the hadronic ones are charged."""
-    charged = native["Constituent_hadFraction"] > 0.5
-    own = {f"PFCands_{k}": native[f"Constituent_{k}"] for k in ("pt", "eta", "phi")} | {
-        "PFCands_pdgId": ak.values_astype(ak.where(charged, 211, 22), np.int32),
-        "PFCands_charge": ak.values_astype(charged, np.int32),
-        "PFCands_puppiWeight": ak.ones_like(native["Constituent_pt"]),
-        "JetPFCands_jetIdx": ak.values_astype(native["Constituent_jetIdx"], np.int32),
-        "JetPFCands_pFCandsIdx": ak.values_astype(ak.local_index(charged), np.int32),
+def as_pfnano(native: Branches, pieces: int = 5) -> Branches:
+    """Split each tower into candidates, for the 80 a jet of particle flow. Hadrons are charged."""
+    random = np.random.default_rng(1)
+    counts = ak.num(native["Constituent_pt"]) * pieces
+    pt, eta, phi, hadronic, jet = (
+        ak.flatten(native[f"Constituent_{k}"]).to_numpy().repeat(pieces)
+        for k in ("pt", "eta", "phi", "hadFraction", "jetIdx")
+    )
+    charged = random.random(len(pt)) < hadronic
+    shares = random.dirichlet(np.ones(pieces), len(pt) // pieces).ravel()
+    floats = {
+        "pt": pt * shares,
+        "eta": random.normal(eta, 0.02),
+        "phi": random.normal(phi, 0.02),
+        "d0": np.where(charged, random.normal(0, 0.002, len(pt)), -1),
+        "d0Err": np.where(charged, 0.002, -1),
+        "puppiWeight": np.ones(len(pt)),
     }
+    charge = charged * random.choice([-1, 1], len(pt))
+    whole = {"charge": charge, "pdgId": np.where(charged, 211 * charge, 22)}
+    flat = {f"PFCands_{k}": each.astype(np.float32) for k, each in floats.items()}
+    flat |= {f"PFCands_{k}": each.astype(np.int32) for k, each in whole.items()}
+    own = {k: ak.unflatten(each, counts) for k, each in flat.items()}
+    own["JetPFCands_jetIdx"] = ak.unflatten(jet.astype(np.int32), counts)
+    own["JetPFCands_pFCandsIdx"] = ak.values_astype(ak.local_index(own["PFCands_pt"]), np.int32)
     return own | {k: v for k, v in native.items() if not k.startswith(("Constituent", "Track"))}
 
 
@@ -82,7 +97,7 @@ def as_parquet(source: Path, target: Path) -> Path:
 def as_rntuple(source: Path, target: Path) -> Path:
     """Copy a ROOT file's events."""
     with uproot.recreate(target, compression=uproot.ZSTD(3)) as file:
-        steps = uproot.iterate({source: "Events"}, filter_name="/^[^n]/", step_size=10_000)
+        steps = uproot.iterate({source: "Events"}, filter_name="/^[^n]/", step_size=50_000)
         ntuple = file.mkrntuple("Events", next(steps))
         for events in steps:
             ntuple.extend(events)

@@ -34,6 +34,13 @@ def rows(_: Path, scratch: Path) -> Iterator[Row]:
             f"evaluate, paper, {n:,} events": ["evaluate", "paper", p, *results]
             for n, p in large.items()
         },
+        "evaluate, extended, 4,000,000 events": [
+            "evaluate",
+            "extended",
+            large[4_000_000],
+            *results,
+        ],
+        "search, extended, 400,000 events": ["search", "extended", large[400_000], *results],
         "report": ["report", scratch / "kept"],
         "export, extended": ["export", "extended", "-o", out],
     }

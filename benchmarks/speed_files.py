@@ -17,30 +17,35 @@ from samples import QCD, QUIET, WHOLE_EVENTS, branches_of, repeated
 from timing import Row, in_turns, row
 
 import anomaly_processors as processors
-from anomaly import Finder
+from anomaly import Finder, JetDefinition
+from anomaly.jets.awkward import to_jets
+from anomaly.jets.sanity import examine
 
-LARGE, MEDIUM, USUAL, WHOLE = 2_000_000, 500_000, 100_000, 8000
-_UNUSED_BY_PAPER = ("n", "GenPart", "Delphes", "Track_charge", "Track_dxy")
+LARGE, MEDIUM, USUAL, WHOLE = 4_000_000, 1_000_000, 100_000, 8000
+_UNUSED = ("n", "GenPart", "Delphes")
+_UNUSED_BY_PAPER = (*_UNUSED, "Track_charge", "Track_dxy")
+_READ = "the bare read"
 
 
-def _bare_read(path: Path) -> None:
-    needed = {"filter_name": lambda name: not name.startswith(_UNUSED_BY_PAPER)}
-    for _ in uproot.iterate({path: "Events"}, step_size="64 MB", **needed):
+def _bare_read(path: Path, unused: tuple[str, ...] = _UNUSED) -> None:
+    """Read in steps, since reading a large file whole mostly times page faults."""
+    needed = {"filter_name": lambda name: not name.startswith(unused)}
+    for _ in uproot.iterate({path: "Events"}, step_size=USUAL, **needed):
         pass
 
 
-def _in_runner(instance: Any, path: Path) -> None:
+def _in_runner(process: Any, path: Path, **options: Any) -> None:
     executor = processor.IterativeExecutor(status=False)
     runner = processor.Runner(executor, schema=BaseSchema, metadata_cache={})
-    runner({"qcd": {"files": {str(path): "Events"}}}, instance)
+    runner({"qcd": {"files": {str(path): "Events"}}}, process, **options)
 
 
-def _afresh(call: Callable[..., object], *arguments: Any) -> Callable[[], None]:
+def _afresh(call: Callable[..., object], *arguments: Any, **options: Any) -> Callable[[], None]:
     """Return a command's call, on an empty folder beside its input."""
 
     def run() -> None:
         output = arguments[-1].with_name("output")
-        call(*arguments, output, running=QUIET)
+        call(*arguments, output, running=QUIET, **options)
         shutil.rmtree(output)
 
     return run
@@ -51,44 +56,53 @@ _evaluation = partial(_afresh, processors.evaluate)
 
 def _native(peers: Path, scratch: Path) -> Iterator[Row]:
     path = repeated(branches_of(QCD), scratch / "large.root", LARGE)
-    calls = _evaluation("paper", path), _evaluation("extended", path), partial(_bare_read, path)
-    paper, extended, read = (cost.per(LARGE) for cost in in_turns(3, *calls))
+    calls = _evaluation("extended", path), partial(_bare_read, path)
+    calls += _evaluation("paper", path), partial(_bare_read, path, _UNUSED_BY_PAPER)
+    extended, read, paper, paper_read = (cost.per(LARGE) for cost in in_turns(3, *calls))
     jets = processors.read_jets(samples.nano_events(QCD))
     cpp = variables_in_cpp(peers, ak.flatten(jets).constituents)[0].per(len(jets))
     (analyst,) = in_turns(2, partial(_in_runner, Analyst(Finder.load("paper")).process, QCD))
+    yield row("`evaluate`, an event", extended, _READ, read)
     work = "`evaluate`, paper, an event"
-    yield row(work, paper, "the bare read", read)
+    yield row(work, paper, _READ, paper_read)
     yield row(work, paper, "C++ variables alone", cpp)
     yield row(work, paper, "an analyst's pipeline", analyst.per(len(jets)))
-    yield row("`evaluate`, extended, an event", extended, "paper", paper)
+
+    flat = to_jets(ak.flatten(jets))
+    (checks,) = in_turns(5, partial(examine, flat, JetDefinition()))
+    yield row("The sanity checks, an event", checks.per(len(jets)), "`evaluate`", extended)
+
+
+def _particle_flow(scratch: Path) -> Iterator[Row]:
+    path = repeated(samples.as_pfnano(branches_of(QCD)), scratch / "pfnano.root", MEDIUM)
+    calls = _evaluation("extended", path, extrapolate=True), partial(_bare_read, path)
+    ours, read = (cost.per(MEDIUM) for cost in in_turns(2, *calls))
+    yield row("`evaluate`, PFNano with 80 candidates a jet, an event", ours, _READ, read)
+    path.unlink()
 
 
 def _other_ways(scratch: Path) -> Iterator[Row]:
-    native = repeated(branches_of(QCD), scratch / "medium.root", MEDIUM)
-    pfnano = repeated(samples.as_pfnano(branches_of(QCD)), scratch / "pfnano.root", MEDIUM)
-    paper = Finder.load("paper")
-    for_flow = paper.recipe.changed({"jets": {"constituents": "particle flow"}})
-    flow = Finder(paper.contents.model_copy(update={"recipe": for_flow}))
+    native, finder = repeated(branches_of(QCD), scratch / "a.root", MEDIUM), Finder.load("extended")
+
+    def tagged(events: ak.Array) -> dict[str, int]:
+        return {"tagged": int(ak.sum(processors.tag(events, finder).anomalous))}
+
     calls = {
-        "`evaluate`, paper, PFNano": (_evaluation(flow, pfnano), pfnano),
-        "`evaluate`, paper, parquet": (
-            _evaluation(paper, samples.as_parquet(native, scratch / "a.parquet")),
-            native,
+        "`evaluate`, parquet": _evaluation(
+            finder, samples.as_parquet(native, scratch / "a.parquet")
         ),
-        "`evaluate`, paper, RNTuple": (
-            _evaluation(paper, samples.as_rntuple(native, scratch / "a.root")),
-            native,
-        ),
-        "`skim`, native": (_afresh(processors.skim, native), native),
+        "`evaluate`, RNTuple": _evaluation(finder, samples.as_rntuple(native, scratch / "b.root")),
+        "`evaluate` with `jes=0.03`": _evaluation(finder, native, vary=["jes=0.03"]),
+        "`search`": _afresh(processors.search, finder, native),
+        "`skim`, native": _afresh(processors.skim, native),
+        "`score` into pandas": partial(processors.score, finder, native, running=QUIET),
+        "`tag` in a Runner": partial(_in_runner, tagged, native),
     }
-    for instance in (processors.EvaluationProcessor(paper), processors.VariablesProcessor()):
-        calls[f"`{type(instance).__name__}` in a Runner"] = (
-            partial(_in_runner, instance, native),
-            native,
-        )
-    for work, (call, tree) in calls.items():
-        ours, read = (cost.per(MEDIUM) for cost in in_turns(2, call, partial(_bare_read, tree)))
-        yield row(f"{work}, an event", ours, "the bare read of a TTree", read)
+    for instance in (processors.EvaluationProcessor(finder), processors.VariablesProcessor()):
+        calls[f"`{type(instance).__name__}` in a Runner"] = partial(_in_runner, instance, native)
+    for work, call in calls.items():
+        ours, read = (cost.per(MEDIUM) for cost in in_turns(2, call, partial(_bare_read, native)))
+        yield row(f"{work}, an event", ours, f"{_READ} of a TTree", read)
 
     runner = processor.Runner(processor.IterativeExecutor(status=False), schema=BaseSchema)
     controls = processors.load_fileset(processors.demo_fileset("train"))
@@ -97,10 +111,21 @@ def _other_ways(scratch: Path) -> Iterator[Row]:
 
 
 def _many_branches(scratch: Path) -> Iterator[Row]:
-    paths = (repeated(branches_of(QCD), scratch / f"{n}.root", USUAL, n) for n in (1500, 0))
-    wide, narrow = in_turns(5, *(_evaluation("paper", path) for path in paths))
-    work = f"`evaluate`, paper, {USUAL:,} events with 1,500 branches"
-    yield row(work, wide, "our branches only", narrow)
+    finder, events = Finder.load("extended"), 4 * USUAL
+    trees = [repeated(branches_of(QCD), scratch / f"{n}.root", events, n) for n in (1500, 1)]
+    ntuples = [samples.as_rntuple(tree, tree.with_suffix(".ntuple.root")) for tree in trees]
+    selected = partial(_evaluation, finder, selection=lambda events, _: ~events.HLT_Path0)
+    instance = processors.EvaluationProcessor(finder)
+    cases = {
+        "`evaluate`, TTree": (partial(_evaluation, finder), trees),
+        "`evaluate`, TTree, with a selection": (selected, trees),
+        "`evaluate`, RNTuple": (partial(_evaluation, finder), ntuples),
+        "`evaluate`, RNTuple, with a selection": (selected, ntuples),
+        "A Runner, TTree": (lambda path: partial(_in_runner, instance, path), trees),
+    }
+    for work, (call, paths) in cases.items():
+        wide, narrow = in_turns(3, *map(call, paths))
+        yield row(f"{work}, {events:,} events with 1,500 branches", wide, "ours alone", narrow)
 
 
 def _whole_events(peers: Path, scratch: Path) -> Iterator[Row]:
@@ -122,6 +147,7 @@ def _whole_events(peers: Path, scratch: Path) -> Iterator[Row]:
 def rows(peers: Path, scratch: Path) -> Iterator[Row]:
     """Time the calls on large inputs."""
     yield from _native(peers, scratch)
+    yield from _particle_flow(scratch)
     yield from _many_branches(scratch)
     yield from _whole_events(peers, scratch)
     yield from _other_ways(scratch)
