@@ -116,12 +116,14 @@ def _many_branches(scratch: Path) -> Iterator[Row]:
     ntuples = [samples.as_rntuple(tree, tree.with_suffix(".ntuple.root")) for tree in trees]
     selected = partial(_evaluation, finder, selection=lambda events, _: ~events.HLT_Path0)
     instance = processors.EvaluationProcessor(finder)
+    pruning = partial(_in_runner, instance, uproot_options=instance.uproot_options())
     cases = {
         "`evaluate`, TTree": (partial(_evaluation, finder), trees),
         "`evaluate`, TTree, with a selection": (selected, trees),
         "`evaluate`, RNTuple": (partial(_evaluation, finder), ntuples),
         "`evaluate`, RNTuple, with a selection": (selected, ntuples),
-        "A Runner, TTree": (lambda path: partial(_in_runner, instance, path), trees),
+        "A Runner": (lambda path: partial(_in_runner, instance, path), trees),
+        "A Runner with `uproot_options`": (lambda path: partial(pruning, path), trees),
     }
     for work, (call, paths) in cases.items():
         wide, narrow = in_turns(3, *map(call, paths))

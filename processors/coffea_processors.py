@@ -16,8 +16,11 @@ from anomaly.finder.finder import Finder
 from anomaly.recipes.model import DEFAULT_RECIPE, Recipe
 
 from .errors import naming
+from .inputs.branch_names import canonical
 from .inputs.datasets import classes_of, resolve
 from .inputs.metadata import Metadata
+from .inputs.ttree_pruning import Pruning
+from .layouts.detect import mentioned_branches
 from .reading.overlaps import find_copies, map_here
 from .reading.reader import ReadingOptions
 from .reading.surveyed import File, SurveyedDataset
@@ -125,6 +128,15 @@ class StageProcessor(ProcessorABC):
 
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
+
+    def uproot_options(self, *more_branches: str) -> dict[str, Any]:
+        """Return options for a ``Runner``'s call, with which it opens wide NanoAOD files faster.
+
+        The events then have only the branches of jets, and ``more_branches``, such as those that
+        a selection uses.
+        """
+        wanted = {*mentioned_branches(self.stage.reader.layout), *map(canonical, more_branches)}
+        return {"custom_classes": Pruning("Events", wanted)}
 
     def process(self, events: ak.Array) -> Output:
         """Process one chunk of NanoEvents."""

@@ -51,7 +51,9 @@ class RootFile(EventFile):
         self.tree = name.strip("/")
         self.title = self._tree.title if is_ttree else self._tree.description
         self.entries = self._tree.num_entries
-        self.branches = {canonical(key): key for key in [*self._tree.keys(), *self._skipped]}
+        # An RNTuple's keys() takes time that grows with the square of its fields.
+        keys = self._tree.keys() if is_ttree else [field.path for field in self._tree.all_fields]
+        self.branches = {canonical(key): key for key in [*keys, *self._skipped] if key}
         # ROOT writes zeros when it is asked for a reproducible file.
         self.uuid = str(header.uuid) if any(header.uuid.bytes[1:]) else None
 

@@ -32,16 +32,16 @@ def pruned_tree(directory: Any, name: str, wanted: Collection[str]) -> tuple[Any
     surprise the whole tree is opened instead.
     """
     file, usual = directory.file, directory.file.custom_classes
-    file.custom_classes = pruning = _Pruning(name, wanted)
+    file.custom_classes = pruning = Pruning(name, wanted)
     with suppress(Exception):
         tree = directory[name]
-        return tree, pruning.skipped.difference(tree.keys())
+        return tree, pruning.skipped and pruning.skipped.difference(tree.keys())
     file.custom_classes = usual
     file.object_cache.clear()
     return directory[name], set()
 
 
-class _Pruning(dict):
+class Pruning(dict):
     """Uproot's ``custom_classes``, under which one tree has only the ``wanted`` branches."""
 
     def __init__(self, tree: str, wanted: Collection[str]) -> None:
@@ -49,6 +49,9 @@ class _Pruning(dict):
         self.tree = tree.rpartition("/")[2].partition(";")[0]
         self.wanted = wanted
         self.skipped: set[str] = set()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.tree, self.wanted)
 
 
 class _Branches(dict):
@@ -79,7 +82,7 @@ class _Branches(dict):
         self.found.append(read_object_any(self._chunk, cursor, *self._where))
         return int(cursor.displacement())
 
-    def read_or_skip(self, position: int, pruning: _Pruning) -> int:
+    def read_or_skip(self, position: int, pruning: Pruning) -> int:
         """Deal with the entry at ``position``, and return where the next begins."""
         cursor, (context, file, *_) = self._cursor(position), self._where
         length, tag = cursor.fields(self._chunk, _LENGTH_AND_CLASS, context)

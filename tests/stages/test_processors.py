@@ -1,5 +1,6 @@
 """The processors in a user's own Runner."""
 
+import pickle
 import shutil
 
 import awkward as ak
@@ -7,11 +8,11 @@ import hist
 import numpy as np
 import pytest
 from coffea import processor
-from coffea.nanoevents import NanoAODSchema
+from coffea.nanoevents import BaseSchema, NanoAODSchema
 
 import anomaly_processors as processors
 from anomaly import InputError, substructure
-from helpers import DEMO, assert_same_histograms, in_runner, jets_of
+from helpers import DEMO, assert_same_histograms, in_runner, jets_of, write_tree
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:coffea")
 
@@ -73,3 +74,20 @@ def test_a_copy_in_a_users_fileset_is_refused(finder, tmp_path):
             {"tau": {"files": dict.fromkeys(files, "Events")}},
             processors.EvaluationProcessor(finder),
         )
+
+
+def test_a_runner_can_skip_the_unused_branches(finder, qcd, tmp_path):
+    flags = {f"HLT_{number}": np.arange(600) % 2 == number for number in range(30)}
+    fileset = {"qcd": {"files": {str(write_tree(tmp_path / "a.root", qcd | flags)): "Events"}}}
+
+    def triggered(events, _):
+        assert "HLT_7" not in events.fields
+        return events.HLT_1
+
+    instance = processors.EvaluationProcessor(finder, selection=triggered)
+    options = pickle.loads(pickle.dumps(instance.uproot_options("HLT_1")))
+    runner = processor.Runner(processor.IterativeExecutor(status=False), schema=BaseSchema)
+    output = runner(fileset, instance, uproot_options=options)
+    whole = processors.EvaluationProcessor(finder, selection=lambda events, _: events.HLT_1)
+    assert output["datasets"]["qcd"]["kept_events"] == 300
+    assert_same_histograms({"pt": output["pt"]}, {"pt": in_runner(fileset, whole)["pt"]})
