@@ -90,4 +90,4 @@ def test_a_runner_can_skip_the_unused_branches(finder, qcd, tmp_path):
     output = runner(fileset, instance, uproot_options=options)
     whole = processors.EvaluationProcessor(finder, selection=lambda events, _: events.HLT_1)
     assert output["datasets"]["qcd"]["kept_events"] == 300
-    assert_same_histograms({"pt": output["pt"]}, {"pt": in_runner(fileset, whole)["pt"]})
+    assert output["pt"] == in_runner(fileset, whole)["pt"]
