@@ -46,7 +46,7 @@ for class in "photon:22 22" "electron:11 -11" "tau:15 -15"; do
 done
 
 simulate qcd-100 1001 22000 1000 qcd --min-pt-hat 100
-simulate qcd-250 1002 30000 2000 qcd --min-pt-hat 250
+simulate qcd-250 1002 12000 2000 qcd --min-pt-hat 250
 simulate qcd-600 1003 8000 1000 qcd --min-pt-hat 600
 simulate qcd-1400 1004 6000 1000 qcd --min-pt-hat 1400
 
