@@ -31,7 +31,7 @@ def kept(jets):
 
 
 def passing(calibration, unseen, rate, reserved=(0, 0)):
-    table = set_thresholds([kept(calibration)], [rate], Target(0.9, np.array(reserved), [0.03]))
+    table = set_thresholds([kept(calibration)], [rate], Target(0.9, np.array(reserved), [0.1]))
     return FamilyGrid.passes(table, unseen)
 
 

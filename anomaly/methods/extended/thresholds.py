@@ -30,6 +30,9 @@ _ROUNDS, _STEP = 14, 1.0
 _AXIS_RANGE, _FAMILY_RANGE = (-4.0, 6.0), (-3.0, 0.0)
 # A rate under this fraction of its default.
 _VERY_TIGHT = 0.05
+# Families starve only at tight rates. As fractions of the default rate: they have all of their
+# reserved fraction below the first, and need none above the second.
+_RESERVING = 0.02, 0.1
 # Beyond every score.
 _OPEN, _CLOSED = -200.0, 200.0
 # The groups of jets that must each keep the rate: leading, other, and with a close neighbour.
@@ -107,6 +110,8 @@ class _Veto:
         pt_bin = np.unravel_index(sample.cell, self.shape)[1]
         self.count = sample.weight * sample.count_per_weight[pt_bin]
         self.shape_rate = sample.shape_rate(rate)
+        tightness = np.log(rate / target.default_rates[index])
+        self.reserved = target.reserved * np.interp(tightness, np.log(_RESERVING), [1, 0])
 
         least = _PASSING_PER_KNOT / self.shape_rate
         self.shape_terms = [_Term(sample, axis, least) for axis in range(sample.counts.ndim)]
@@ -141,7 +146,7 @@ class _Veto:
         total = max(passing.sum(), 1e-9)
 
         self.level += step * float(_log_ratio(total, wanted))
-        self.family_terms += step * _log_ratio(onto(passing, 0) / total, self.target.reserved)
+        self.family_terms += step * _log_ratio(onto(passing, 0) / total, self.reserved)
         self.family_terms = self.family_terms.clip(*_FAMILY_RANGE)
         for term in self.shape_terms if at_shape_rate else [self.tail_term]:
             term.tune(passing.sum(axis=0) / total, wanted, step)
