@@ -130,8 +130,10 @@ def test_odd_jets_of_other_kinds_are_found(extended):
     jets = ak.flatten(jets_of(DEMO / "test/qcd.root"))
     displaced = ak.with_field(jets.tracks, jets.tracks.dxy * 100, "dxy")
     assert ak.mean(extended.score(ak.with_field(jets, displaced, "tracks")).anomalous) > 0.7
-    trackless = ak.with_field(jets, jets.tracks[:, :0], "tracks")
-    assert ak.mean(extended.score(trackless).anomalous) > 0.3
+    # Near the cut on pT, a few percent of real QCD jets have no track either.
+    hard = jets[jets.pt > 100]
+    trackless = ak.with_field(hard, hard.tracks[:, :0], "tracks")
+    assert ak.mean(extended.score(trackless).anomalous) > 0.5
 
 
 def test_jets_beyond_the_range_are_flagged_and_kept(fresh, qcd, tmp_path):
