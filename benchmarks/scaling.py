@@ -52,7 +52,8 @@ def run(client: Any, inputs: str, output: str | Path) -> Run:
 
 def copies(scratch: Path, events: int, count: int) -> Path:
     """Return a folder of ``count`` files."""
-    one = repeated(branches_of(QCD), scratch / "one.root", events)
+    needed = {k: v for k, v in branches_of(QCD).items() if not k.startswith(("GenPart", "Delphes"))}
+    one = repeated(needed, scratch / "one.root", events)
     return distinct_copies(one, Path(tempfile.mkdtemp(dir=scratch), "files"), count)
 
 
@@ -101,7 +102,7 @@ def datasets(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]
     }
 
 
-PARTS = {"ratio": (ratio, 2000), "files": (files, 100_000), "datasets": (datasets, 1000)}
+PARTS = {"ratio": (ratio, 1000), "files": (files, 100_000), "datasets": (datasets, 1000)}
 
 if __name__ == "__main__":
     part, usual_count = PARTS[sys.argv[1] if sys.argv[1:] else "ratio"]
