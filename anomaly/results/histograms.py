@@ -126,8 +126,7 @@ def by_variation(filled: Sequence[Floats]) -> Floats:
 
 def to_hist(filled: Mapping[str, Floats], axes: Sequence[Any]) -> hist.Hist:
     """Join the filled arrays of some datasets, in the order of their names."""
-    first_axes, sums = _stacked(filled)
-    return _histogram([*first_axes, *axes], sums)
+    return _joined(filled, [(axes, slice(None))])[0]
 
 
 def to_hists(
@@ -137,29 +136,30 @@ def to_hists(
 
     ``last_axes`` follow the variable's: ``passed`` and ``variation``, where the arrays have them.
     """
-    first_axes, sums = _stacked(filled)
-    return {
-        variable.name: _histogram([*first_axes, _axis(variable), *last_axes], sums[:, :, span])
-        for variable, span in zip(variables, _spans(variables), strict=True)
-    }
+    axes = ([_axis(variable), *last_axes] for variable in variables)
+    histograms = _joined(filled, list(zip(axes, _spans(variables), strict=True)))
+    return {variable.name: each for variable, each in zip(variables, histograms, strict=True)}
 
 
-def _stacked(filled: Mapping[str, Floats]) -> tuple[list[Any], Floats]:
-    """Return the axes of datasets and selections, and the datasets' arrays as one."""
+def _joined(
+    filled: Mapping[str, Floats], parts: Sequence[tuple[Sequence[Any], slice]]
+) -> list[hist.Hist]:
+    """Make a histogram of each part's axes and bins, holding one dataset's array at a time."""
     names = sorted(filled)
-    sums = np.stack([filled[name] for name in names])
     datasets = hist.axis.StrCategory(names, name="dataset", label="Dataset", growth=True)
     selections = hist.axis.StrCategory(
-        SELECTIONS[: sums.shape[1]], name="selection", label="Selection", overflow=False
+        SELECTIONS[: len(filled[names[0]])], name="selection", label="Selection", overflow=False
     )
-    return [datasets, selections], sums
-
-
-def _histogram(axes: Sequence[Any], sums: Floats) -> hist.Hist:
-    histogram = hist.Hist(*axes, storage=hist.storage.Weight())
-    view: Any = histogram.view(flow=True)
-    view.value, view.variance = sums[..., 0], sums[..., 1]
-    return histogram
+    histograms = [
+        hist.Hist(datasets, selections, *axes, storage=hist.storage.Weight()) for axes, _ in parts
+    ]
+    views = [np.asarray(each.view(flow=True)) for each in histograms]
+    for place, name in enumerate(names):
+        sums = filled[name]
+        for view, (_, bins) in zip(views, parts, strict=True):
+            view["value"][place] = sums[:, bins, ..., 0]
+            view["variance"][place] = sums[:, bins, ..., 1]
+    return histograms
 
 
 def in_name_order(histogram: hist.Hist) -> hist.Hist:

@@ -181,7 +181,7 @@ def _units(batches: list[Batch], trial: Trial) -> list[Unit]:
     ]
 
 
-def _described(sums: dict[str, Any], physical: bool) -> DatasetRecord:
+def _described(sums: Mapping[str, Any], physical: bool) -> DatasetRecord:
     rejected = int(sums["rejected"])
     xsec = float(sums["xsec_times_events"] / (sums["events"] + rejected))
     return DatasetRecord(

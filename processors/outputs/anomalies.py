@@ -27,6 +27,7 @@ def publish_anomalies(draft: Draft, parts: Sequence[tuple[Place, Checksum]]) -> 
     else:
         write_rows(read_tables(path for path, _ in parts), draft.path / ANOMALIES)
         draft.send(ANOMALIES)
+        pa.default_memory_pool().release_unused()
 
 
 @contextmanager

@@ -19,12 +19,20 @@ from ..errors import ReadError
 from ..inputs.places import Place, local_copy, place_of
 
 HISTOGRAMS = "histograms.root"
+_CELLS_AT_ONCE = 500_000
 
 
 def write_histograms(path: Path, histograms: Mapping[str, hist.Hist]) -> None:
     """Write histograms that begin with the axes ``dataset`` and ``selection``."""
     with path.open("w+b") as stream, uproot.recreate(stream) as file:
-        file.update({name: _folded(histogram) for name, histogram in histograms.items()})
+        # Each write rewrites the file's directory, so many go at once, as far as memory allows.
+        waiting, cells = {}, 0
+        for name, histogram in histograms.items():
+            waiting[name], cells = _folded(histogram), cells + histogram.size
+            if cells > _CELLS_AT_ONCE:
+                file.update(waiting)
+                waiting, cells = {}, 0
+        file.update(waiting)
 
 
 def _folded(histogram: hist.Hist) -> Any:

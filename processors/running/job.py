@@ -3,6 +3,7 @@
 import math
 import os
 import secrets
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from ..reading.overlaps import find_copies
 from ..reading.survey import Survey
 from ..reading.surveyed import File, SurveyedDataset
 from ..stages.base import Datasets, Stage
+from ..stages.set_aside import set_aside
 from ..stages.summary import Summary
 from ..stages.totals import EVIDENCE, Total
 from ..version import code_version
@@ -33,6 +35,7 @@ from .tasks import Failure
 # Below this a local cluster takes longer to start than it saves.
 _CLUSTER_BYTES = 1_000_000_000
 _CHUNK_BYTES, _CHUNK_EVENTS = 64_000_000, 100_000
+_DATASETS_IN_MEMORY = 50
 
 
 class _Source(NamedTuple):
@@ -107,11 +110,20 @@ class Job:
             self.loop = Loop(work, units, store, self.ledger)
             self.loop.run(pool, "Processing")
         self._leave_out({id(unit.source.file) for unit in units if unit.key in self.loop.failures})
-        totals = {name: Total(each, self.loop.total(name)) for name, each in self.datasets.items()}
+        totals = dict(self._totals(store))
         for name, total in totals.items():
             selected = self.stage.reader.selections_of(name, total.dataset.metadata)
             self.ledger.notes += total.notes(selected=bool(selected))
         return totals
+
+    def _totals(self, store: Store) -> Iterator[tuple[str, Total]]:
+        many = len(self.datasets) > _DATASETS_IN_MEMORY
+        scratch = store.enter_context(tempfile.TemporaryFile()) if many else None  # noqa: SIM115
+        for name, dataset in self.datasets.items():
+            summary = self.loop.total(name)
+            if scratch:
+                summary = replace(summary, sums=set_aside(summary.sums, scratch))
+            yield name, Total(dataset, summary)
 
     def keys(self) -> list[str]:
         """Return the keys of what the store should keep for the next run."""

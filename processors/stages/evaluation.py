@@ -22,6 +22,7 @@ from ..reading.variations import NOMINAL, Variation, parse_variations
 from .admission import pileup_sums
 from .finder_stage import FinderStage
 from .jet_records import accumulated, particle_columns, to_table
+from .set_aside import OnDemand
 from .summary import Summary
 from .totals import DatasetRecord, Total, count
 from .variations import joined_by_variation
@@ -158,8 +159,8 @@ class Evaluation(FinderStage):
     def _histograms(
         self, totals: Mapping[str, Total], prefix: str, quantities: list[Variable], planes: _Planes
     ) -> dict[str, hist.Hist]:
-        def by_dataset(name: str) -> dict[str, Floats]:
-            return {dataset: total.sums[prefix + name] for dataset, total in totals.items()}
+        def by_dataset(name: str) -> Mapping[str, Floats]:
+            return OnDemand(totals, lambda dataset: totals[dataset].sums[prefix + name])
 
         passed = histograms.passed_axis()
         by_segment = [histograms.segment_axis(self.finder.recipe.segment_names), passed]

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,7 +21,7 @@ class Summary:
         files: The bytes of whole output files. In a command they stay on disk.
     """
 
-    sums: dict[str, Any]
+    sums: Mapping[str, Any]
     sample: dict[str, Any] = field(default_factory=dict)
     rows: tuple[pa.Table, ...] = ()
     files: tuple[bytes, ...] = ()

@@ -1,5 +1,6 @@
 """A dataset's counts and its normalisation, which every stage keeps alike."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -89,7 +90,7 @@ def count(
     }
 
 
-def counts_in(sums: dict[str, Any]) -> dict[str, Any]:
+def counts_in(sums: Mapping[str, Any]) -> dict[str, Any]:
     """Pick the fields of :class:`Counts` from some sums, as Python numbers."""
     counts = {name: np.asarray(sums[name]).item() for name in Counts.model_fields}
     return counts | {"generated_events": round(counts["generated_events"])}
@@ -103,7 +104,7 @@ class Total:
     summary: Summary
 
     @property
-    def sums(self) -> dict[str, Any]:
+    def sums(self) -> Mapping[str, Any]:
         """The summary's sums."""
         return self.summary.sums
 

@@ -14,7 +14,16 @@ from anomaly import InputError, Recipe
 from anomaly_processors.running.cluster import local_cluster
 from anomaly_processors.running.condor import Site, job_options
 from anomaly_processors.running.pool import Pool
-from helpers import DEMO, QUIET, assert_same_histograms, branches_of, chunked, sliced, write_tree
+from helpers import (
+    DEMO,
+    QUIET,
+    assert_same_histograms,
+    branches_of,
+    chunked,
+    sliced,
+    weighted_copies,
+    write_tree,
+)
 
 
 @pytest.fixture(scope="module")
@@ -119,3 +128,12 @@ def test_the_job_description_needs_no_shared_folder_and_keeps_text_as_text(tmp_p
     assert (lines["should_transfer_files"], lines["+JobFlavour"]) == ("YES", '"workday"')
     assert lines["MY.DaskWorkerMemory"] == "3000000000"
     assert "''/my env/$(DOLLAR)(x)/python''" in lines["Arguments"]
+
+
+def test_many_datasets_wait_on_disk_and_give_the_same(finder, qcd, tmp_path, monkeypatch):
+    folder = weighted_copies(tmp_path / "data", qcd, files=3)
+    expected = processors.evaluate(finder, folder, tmp_path / "expected", running=QUIET)
+    monkeypatch.setattr("anomaly_processors.running.job._DATASETS_IN_MEMORY", 2)
+    monkeypatch.setattr("anomaly_processors.outputs.histograms._CELLS_AT_ONCE", 5000)
+    processors.evaluate(finder, folder, tmp_path / "out", running=QUIET)
+    assert_same_histograms(processors.load_histograms(tmp_path / "out"), expected.histograms)
