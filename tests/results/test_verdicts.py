@@ -11,7 +11,8 @@ from scipy.stats import binom, norm
 
 import anomaly_processors as processors
 from anomaly.core.statistics import Sums
-from anomaly.results.rate_checks import Verdict, verdicts
+from anomaly.results.rate_checks import Verdict, check_promises, verdicts
+from anomaly.results.tables import checks_table
 from anomaly_processors.outputs.terminal import show_results
 from helpers import DEMO, QUIET, branches_of, write_tree
 
@@ -127,6 +128,11 @@ def test_a_rate_that_is_broken_only_at_high_pt_is_shown(evaluated):
     assert check.excesses["100 to 200 GeV"].value == pytest.approx(ak.mean(passed))
     assert_no_claim(results, texts)
     assert all("100 to 200 GeV" in text for text in texts)
+
+    evidence = [check.promise], results.efficiencies, results.histograms["pt"], {"qcd": "qcd"}
+    (unpromised,) = check_promises(*evidence, flat_in_pt=False, outside=())
+    assert not unpromised.broken
+    assert checks_table([unpromised]).rows[-1][-1] == "not promised in pT"
 
 
 def test_unphysical_jets_are_told_of(evaluated, qcd):
