@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..results.scan import PARAMETER_LABELS, ScanPoint
-from .style import look, panels
+from .style import log_scale, look, panels
 
 # Values that span more than this factor get a logarithmic axis.
 _WIDE_RANGE = 8
@@ -26,13 +26,12 @@ def scan_curves(points: Sequence[ScanPoint], title: str = "") -> Figure:
 
     figure, (axes,) = panels(1, width=5.5, height=4.2)
     for index, (label, curve) in enumerate(curves.items()):
-        tagged = np.array([point.acceptance_times_efficiency for point in curve])
+        tagged = np.array([point.acceptance_x_efficiency for point in curve])
         bounds = np.array([(point.low, point.high) for point in curve]).T
         x = [point.parameters[along] for point in curve]
         axes.errorbar(x, 100 * tagged, 100 * abs(bounds - tagged), label=label, **look(index))
     if max(values[along]) > _WIDE_RANGE * min(values[along]) > 0:
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:g}")
+        log_scale(axes, "x", subs=(1, 2, 5))
     axes.set(xlabel=PARAMETER_LABELS[along], ylabel="Acceptance x efficiency [%]", ylim=(0, None))
     axes.set_title(title, parse_math=False)
     if len(values) > 1:

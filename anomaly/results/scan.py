@@ -18,7 +18,7 @@ class ScanPoint(NamedTuple):
     """One signal: its events that were generated, kept for having a jet, and tagged.
 
     An event is tagged if it has an anomalous jet. ``efficiency`` is the tagged fraction of the
-    kept events. ``acceptance_times_efficiency`` is that of the generated ones, within ``low``
+    kept events. ``acceptance_x_efficiency`` is that of the generated ones, within ``low``
     to ``high`` at 68%.
     """
 
@@ -27,7 +27,7 @@ class ScanPoint(NamedTuple):
     kept: int
     tagged: int
     efficiency: float
-    acceptance_times_efficiency: float
+    acceptance_x_efficiency: float
     low: float
     high: float
 
@@ -41,7 +41,7 @@ def scan_table(points: Sequence[ScanPoint]) -> Table:
             *(f"{value:g}" for value in point.parameters.values()),
             *(f"{count:,}" for count in (point.generated, point.kept, point.tagged)),
             percent(point.efficiency),
-            percent(point.acceptance_times_efficiency),
+            percent(point.acceptance_x_efficiency),
         ]
         for point in points
     ]

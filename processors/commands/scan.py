@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from anomaly.core.errors import InputError
-from anomaly.core.statistics import TOTAL, Sums, share
 from anomaly.finder.finder import Finder
-from anomaly.finder.guard import Conditions
 from anomaly.jets.arrays import Detector
-from anomaly.results.efficiency import Efficiency, by_dataset, efficiencies
+from anomaly.results.cutflow import Cutflow
+from anomaly.results.efficiency import Efficiency, efficiencies, totals
 from anomaly.results.scan import ScanPoint
 
 from ..inputs.datasets import resolve
@@ -94,9 +93,9 @@ def scan(
         histograms = stage.finish(job.run(folder.store))
         folder.store.keep_only(())
         datasets = histograms.pop("datasets")
-        rows = by_dataset(efficiencies(histograms), "event")
+        rows = totals(efficiencies(histograms), "event")
         points = [
-            _measured(values[name], datasets[name], rows[name][TOTAL])
+            _measured(values[name], datasets[name], rows[name])
             for name in values
             if name in datasets
         ]
@@ -142,8 +141,7 @@ def _points(
 def _check_fit(
     finder: Finder, outlook: Outlook, choice: DetectorChoice, *, extrapolate: bool
 ) -> None:
-    trial = outlook.trial
-    conditions = Conditions.of(finder.recipe, finder.contents.controls.values())
+    trial, conditions = outlook.trial, finder.conditions
     if missing := conditions.missing(trial.offers):
         raise InputError(f"The finder does not fit {choice.label}: {missing}. Give another --card.")
     fault = conditions.foreign(trial.definition) or conditions.uncovered(trial.rho)
@@ -156,17 +154,15 @@ def _check_fit(
 
 def _measured(parameters: dict[str, float], counts: Counts, kept: Efficiency) -> ScanPoint:
     generated = counts.generated_events or counts.events
-    # A weighted sample's generated events are taken to be spread like the tagged ones.
-    mean_weight = kept.sumw2 / kept.sumw if kept.sumw else counts.generated_sumw / generated
-    whole = Sums(counts.generated_sumw, counts.generated_sumw * mean_weight)
-    tagged = share(Sums(kept.sumw, kept.sumw2), whole)
+    cutflow = Cutflow.of(kept, counts.events, generated, counts.generated_sumw)
+    overall = cutflow.acceptance_x_efficiency
     return ScanPoint(
         parameters,
         generated=generated,
-        kept=kept.jets,
-        tagged=kept.passed,
-        efficiency=kept.efficiency,
-        acceptance_times_efficiency=float(tagged.value),
-        low=float(tagged.low),
-        high=float(tagged.high),
+        kept=cutflow.kept,
+        tagged=cutflow.tagged,
+        efficiency=float(cutflow.efficiency.value),
+        acceptance_x_efficiency=float(overall.value),
+        low=float(overall.low),
+        high=float(overall.high),
     )

@@ -24,7 +24,7 @@ _USUAL_RATE = 0.03
 # A sample must be this many times the least that can show its rate, at this confidence.
 _SAFETY, _CONFIDENCE = 4, 0.9
 # On one core, measured on the control samples of the stock CMS card.
-_TRAINING_SECONDS_PER_JET = 1e-3
+_TRAINING_SECONDS_PER_JET = 6e-4
 
 
 def train_card(

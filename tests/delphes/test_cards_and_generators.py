@@ -16,7 +16,7 @@ from anomaly_processors.layouts.stamp import read_stamp
 from anomaly_processors.simulation.detectors import STOCK_CARDS
 from anomaly_processors.simulation.generation import generator_seeds
 from anomaly_processors.simulation.programs import Programs
-from helpers import QUIET, anomaly, csv_rows, record
+from helpers import QUIET, anomaly, csv_rows, record, total
 
 
 def simulate(folder, sample, **options):
@@ -160,7 +160,7 @@ def test_a_scan_counts_every_generated_event(tmp_path):
     light, heavy = csv_rows(tmp_path / "scan.csv")
     for row, mass in [(light, 8), (heavy, 20)]:
         assert (float(row["mass"]), row["generated"]) == (mass, "60")
-        assert float(row["acceptance_times_efficiency"]) == pytest.approx(int(row["tagged"]) / 60)
+        assert float(row["acceptance_x_efficiency"]) == pytest.approx(int(row["tagged"]) / 60)
         assert float(row["efficiency"]) == pytest.approx(int(row["tagged"]) / int(row["kept"]))
     assert int(light["tagged"]) > 2 * int(heavy["tagged"])
     assert (tmp_path / "scan.png").read_bytes().startswith(b"\x89PNG")
@@ -182,3 +182,14 @@ def test_training_for_a_card(tmp_path):
     fileset = json.loads((tmp_path / "f.controls/fileset.json").read_text())
     assert fileset.keys() == {"photon", "electron", "tau", "qcd"}
     assert anomaly(*arguments).stdout.startswith("Simulating 0 events")
+
+
+@pytest.mark.parametrize("name", STOCK_CARDS)
+def test_a_ready_finder_on_the_bare_programs_file(tmp_path, name):
+    run_bare(tmp_path, STOCK_CARDS[name], "HardQCD:all = on\nPhaseSpace:pTHatMin = 300", 300)
+    results = processors.evaluate(name, tmp_path / "bare.root", tmp_path / "o", running=QUIET)
+    assert 0.01 < total(results).efficiency < 0.05
+    (point,), _ = processors.scan(
+        name, "ditau", tmp_path / "scan", {"mass": [10]}, events=200, running=QUIET
+    )
+    assert point.acceptance_x_efficiency > 0.15
