@@ -43,10 +43,10 @@ def agreement(train: str, simulated: Path, scratch: Path) -> None:
         tests = {key: ks_2samp(a[key], b[key], method="asymp") for key in recipe.variable_names}
         worst = min(tests, key=lambda key: tests[key].pvalue)
         cells = (f"{share:.1f}" for share in [*shares[:7], sum(shares[7:9])])
-        least = f"`{worst}`: D = {tests[worst].statistic:.3f}, p = {tests[worst].pvalue:.1g}"
-        rows.append([name, a["leading"].sum(), *cells, least])
+        least = f"`{worst}`", f"{tests[worst].statistic:.3f}", f"{tests[worst].pvalue:.1g}"
+        rows.append([name, a["leading"].sum(), *cells, *least])
     segments = [*recipe.segment_names[:7], "HC3+"]
-    table(["Fresh", "Jets", *segments, "Least agreement"], rows)
+    table(["Fresh", "Jets", *segments, "Variable", "D", "p"], rows)
 
 
 def purity(folder: Path, selection: str, codes: list[int]) -> tuple[int, float]:
