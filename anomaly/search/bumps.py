@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.statistics import Sums, effective_count
 from .background import BackgroundModel, Fit
 from .categories import Category, Window, categories, sliding_windows
-from .histograms import FAILING, Histograms
+from .histograms import FAILING, Histograms, effective_events
 from .significance import CLOSURE_LIMIT, DISCOVERY, EVIDENCE, global_significance, spills_over
 from .spectrum import Spectrum
 
@@ -83,7 +82,7 @@ class Hunt:
 def hunt(histograms: Histograms) -> Hunt:
     """Search every window of every category, and test the closure in the looser ones."""
     failing = histograms.pairs[:, :, FAILING].sum(axis=(1, 2, 3))
-    if effective_count(Sums(*failing)) < MIN_FAILING_PAIRS:
+    if effective_events(failing) < MIN_FAILING_PAIRS:
         return Hunt([], [], [], trials=0, closure_z=0.0, enough_events=False)
     windows = int(np.count_nonzero(_IN_WINDOW @ (histograms.all_pairs[0] > 0)))
 

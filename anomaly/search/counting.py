@@ -12,10 +12,9 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.special import betainc, ndtri
 
-from ..core.statistics import Sums, effective_count
 from ..core.typing import Floats, Mask
 from .categories import QCD, Category, categories
-from .histograms import Histograms, event_weight
+from .histograms import Histograms, effective_events, event_weight
 from .significance import CLOSURE_LIMIT, global_significance, spills_over
 
 #: The relative error of the QCD control sample's mistag rates, besides the statistical one.
@@ -102,9 +101,9 @@ def count(
     """Compare the data's anomalous jets with the prediction, in every category."""
     samples = list(controls.values())
     sizes = np.stack([each.all_jets for each in samples], axis=-1)
-    covered = effective_count(Sums(*sizes)).min(axis=-1) >= MIN_CONTROL_JETS
+    covered = effective_events(sizes).min(axis=-1) >= MIN_CONTROL_JETS
     jets = data.all_jets[:, covered].sum(axis=1)
-    if effective_count(Sums(*jets)) < MIN_JETS:
+    if effective_events(jets) < MIN_JETS:
         return Counting([], [], [], 0.0, {}, covered, systematic)
 
     failing = np.stack([each.failing_jets for each in samples], axis=-1)

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..core.statistics import Sums, effective_count
 from ..core.typing import Floats, Indices, Mask
 from ..jets import geometry
 from .categories import (
@@ -65,6 +66,11 @@ class TaggedJets(NamedTuple):
         mass = np.sqrt(2 * self.pt[pairs].prod(axis=0) * (np.cosh(delta_eta) - np.cos(delta_phi)))
         separation = np.digitize(np.hypot(delta_eta, delta_phi), SEPARATION_EDGES)
         return separation, np.digitize(mass, MASS_EDGES[1:-1])
+
+
+def effective_events(sums: Floats) -> Floats:
+    """Return the effective count, rounded so that no scale moves a whole number over a limit."""
+    return effective_count(Sums(*sums)).round(6)
 
 
 def event_weight(sums: Floats, otherwise: Floats | float = 1.0) -> Floats:

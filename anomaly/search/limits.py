@@ -14,10 +14,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import log_ndtr, ndtri, xlogy
 
-from ..core.statistics import Sums, effective_count
 from .background import BackgroundModel, Fit
 from .categories import Category, Window, categories, sliding_windows
-from .histograms import Histograms, event_weight
+from .histograms import Histograms, effective_events, event_weight
 from .spectrum import Spectrum
 
 CONFIDENCE = 0.95
@@ -26,7 +25,7 @@ MIN_BACKGROUND = 5
 #: Simulated events that a window needs: of the signal, and of a projected background.
 MIN_SIMULATED = 10
 _WINDOWS, _IN_WINDOW = sliding_windows(widths=(2, 3, 4, 6, 9, 13))
-_WINDOWS_PER_CATEGORY, _REGIONS_REFITTED = 2, 8
+_WINDOWS_PER_CATEGORY, _REGIONS_REFITTED = 4, 12
 
 
 class CountingExperiment(NamedTuple):
@@ -140,9 +139,9 @@ class LimitSetter:
 
     def __init__(self, data: Histograms, simulated: Histograms | None = None) -> None:
         self.data, self.projected = data, simulated is not None
-        pairs = Sums(*(simulated or data).all_pairs @ _IN_WINDOW.T)
-        self._populated = effective_count(pairs) >= MIN_SIMULATED
-        self._unit = event_weight(np.array(pairs))
+        pairs = (simulated or data).all_pairs @ _IN_WINDOW.T
+        self._populated = effective_events(pairs) >= MIN_SIMULATED
+        self._unit = event_weight(pairs)
         if self.projected:
             self._unit = np.ones_like(self._unit)
         # Windows are ranked on each category's fitted background, not on its fluctuations.
@@ -162,13 +161,15 @@ class LimitSetter:
         ranked = []
         for spectrum, model, fit in self._smoothed:
             added, background = signal.spectrum(spectrum.category), _IN_WINDOW @ fit.smooth
-            usable = effective_count(Sums(*added @ _IN_WINDOW.T)) >= MIN_SIMULATED
+            usable = effective_events(added @ _IN_WINDOW.T) >= MIN_SIMULATED
             usable &= self._populated & (background >= MIN_BACKGROUND * self._unit)
             if usable.any():
                 z, relative_error = model.linear_significances(fit, _IN_WINDOW, added[0])
                 down, up = spectrum.peak_range(fit.smooth)
                 error, peaks = relative_error * background, _IN_WINDOW @ (up - down) / 2
-                promise = z[usable] * error[usable] / np.hypot(error, peaks)[usable]
+                # z allows for the signal in the sidebands, but weighs bins as no count can.
+                seen = np.minimum(z * error, _IN_WINDOW @ added[0])
+                promise = seen[usable] / np.hypot(error, peaks)[usable]
                 for best in np.argsort(-promise)[:_WINDOWS_PER_CATEGORY]:
                     ranked.append((promise[best], spectrum.category, np.flatnonzero(usable)[best]))
         ranked.sort(key=lambda each: -each[0])
@@ -214,12 +215,12 @@ def untagged_limit(
     ``data`` is a simulated background, scaled to events, if it is ``projected``.
     """
     background = data.all_pairs
-    efficiency = Sums(*signal.all_pairs @ _IN_WINDOW.T)
-    usable = effective_count(Sums(*background @ _IN_WINDOW.T)) >= MIN_SIMULATED
-    usable &= effective_count(efficiency) >= MIN_SIMULATED
+    efficiency = signal.all_pairs @ _IN_WINDOW.T
+    usable = effective_events(background @ _IN_WINDOW.T) >= MIN_SIMULATED
+    usable &= effective_events(efficiency) >= MIN_SIMULATED
     if not usable.any():
         return None
     variance = background[0 if projected else 1] + (bin_systematic * background[0]) ** 2
     spread = np.sqrt(_IN_WINDOW[usable] @ variance)
     sigmas = ndtri(1 - (1 - CONFIDENCE) / 2)
-    return float(sigmas * np.min(spread / np.asarray(efficiency.weight)[usable]))
+    return float(sigmas * np.min(spread / efficiency[0, usable]))

@@ -103,4 +103,4 @@ class Spectrum:
     @property
     def events(self) -> Floats:
         """The effective number of events."""
-        return np.where(self.usable, np.maximum(self.observed, 0) / self.unit, 0)
+        return np.where(self.usable, np.maximum(self.observed, 0) / self.unit, 0).round(6)

@@ -68,6 +68,14 @@ def test_limits_cover(random, events, tail):
     assert np.median(observed) < 3 * true
 
 
+def test_ten_simulated_events_are_enough_at_any_normalisation(random):
+    cells = np.zeros_like(signal_cells())
+    cells[2, 33, -1, -1] = 10
+    setter, signal = LimitSetter(World(1e8).draw(random)), unweighted(cells)
+    limits = [setter.limit(signal.scaled(1 / n)).expected() / n for n in range(14_000, 14_012)]
+    assert limits == pytest.approx([limits[0]] * 12)
+
+
 def test_a_small_simulation_projects_the_spectra_of_large_data(random):
     world = World(1e6, correlation=1.5)
     projected = project(world.draw(random).scaled(1e4))
