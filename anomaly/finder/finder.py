@@ -248,6 +248,10 @@ class Finder:
     def _self_test(self) -> SelfTest:
         return SelfTest(self.contents.probes, self.measure, self.grid, self.table)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Every worker is sent a copy, and none needs the unpacked calibration sample.
+        return {name: value for name, value in vars(self).items() if name != "_kept"}
+
     def _repr_html_(self) -> str:
         return render("tables", tables=finder_tables(self.contents))
 

@@ -1,4 +1,6 @@
+import copy
 import json
+import pickle
 
 import awkward as ak
 import numpy as np
@@ -96,3 +98,11 @@ def test_a_cut_file_is_refused(finder_path, tmp_path, keep):
     (tmp_path / "f.json").write_bytes(finder_path.read_bytes()[:keep])
     with pytest.raises(InputError, match="damaged"):
         Finder.load(tmp_path / "f.json")
+
+
+def test_setting_other_rates_does_not_add_to_what_workers_are_sent():
+    finder = Finder.load("paper")
+    size = len(pickle.dumps(finder))
+    tight = finder.with_rates(qcd=0.01)
+    assert len(pickle.dumps(finder)) == size
+    assert copy.deepcopy(finder).with_rates(qcd=0.01).digest == tight.digest
