@@ -7,7 +7,7 @@ import numpy as np
 from ..core.typing import Floats, Indices
 from .jet_frame import Leaders, Points, find_leaders
 from .jit import inline, kernel
-from .simd import LANES, Lanes, Table, full, load, maximum, new_table, store, where
+from .simd import LANES, Lanes, Table, full, load, maximum, new_table, store, to_float32, where
 from .simd_geometry import wrap
 from .subdetector_shapes import Matches, Shapes, matches, shapes
 from .tracks import MIN_TRACK_PT, Charges, Impacts, TrackProngs, charges, impacts, track_prongs
@@ -95,12 +95,13 @@ def extended_variables(
     """Return the :data:`NAMES` of each jet, as ``(variables, jets)``.
 
     Fractions are of the jet's pT, or else ``of_constituents``' scalar sum. With ``or_track``,
-    the hardest track's pT replaces that sum where it is larger.
+    the hardest track's pT replaces that sum where it is larger. The results are rounded to single
+    precision, as the BDTs take them: writing so wide a table is much of the cost.
     """
     jets = len(axes.pt)
     batches = -(-jets // LANES)
     # Allocated by numpy, which asks for huge pages.
-    out = new_table(len(NAMES) * batches, np.float64)
+    out = new_table(len(NAMES) * batches, np.float32)
     if jets:
         _measure(parts, tracks, axes, of_constituents, or_track, out)
     return out.reshape(len(NAMES), batches * LANES)[:, :jets]
@@ -187,7 +188,7 @@ def _to_fractions(systems: _Systems, pt: Lanes) -> None:
 def _write(out: _Output, first: int, values: tuple[Lanes, ...]) -> int:
     """Store some variables, from the ``first`` on. Return the next one's number."""
     for variable in range(len(values)):
-        store(out.table, (first + variable) * out.batches + out.batch, values[variable])
+        store(out.table, (first + variable) * out.batches + out.batch, to_float32(values[variable]))
     return first + len(values)
 
 

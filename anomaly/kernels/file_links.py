@@ -1,4 +1,7 @@
-"""Kernels that follow the indices stored in files, and check them."""
+"""Kernels that follow the indices stored in files, and check them.
+
+Large arrays are allocated outside the kernels: numpy asks for huge pages, and numba does not.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +14,6 @@ _UNTRACED_MIN_PT = 25.0
 _BEAM_STATUS = 4
 
 
-@kernel
 def group_by_jet(
     link_counts: Indices, link_jet: Indices, jet_counts: Indices, slots: Indices, wanted: int
 ) -> tuple[Indices, Indices, int]:
@@ -22,34 +24,53 @@ def group_by_jet(
     jet that it lacks, or -1.
     """
     sizes = np.zeros(wanted + 1, np.int64)
-    link_slots = np.empty(len(link_jet), np.int32)
+    link_slots, order = np.empty(len(link_jet), np.int32), np.empty(len(link_jet), np.int64)
+    broken = _find_slots(link_counts, link_jet, jet_counts, slots, link_slots, sizes)
+    if broken < 0:
+        # Unwanted links, in slot -1, gather at the end.
+        _place_links(link_slots, np.cumsum(sizes) - sizes, order)
+    return order[: len(order) - sizes[-1]], sizes[:-1], broken
+
+
+@kernel
+def _find_slots(
+    link_counts: Indices,
+    link_jet: Indices,
+    jet_counts: Indices,
+    slots: Indices,
+    link_slots: NDArray[np.int32],
+    sizes: Indices,
+) -> int:
     first_link = first_jet = 0
     for event in range(len(link_counts)):
         for link in range(first_link, first_link + link_counts[event]):
             if link_jet[link] >= jet_counts[event]:
-                return sizes, sizes, event
+                return event
             slot = slots[first_jet + link_jet[link]] if link_jet[link] >= 0 else -1
             link_slots[link] = slot
             sizes[slot] += 1
         first_link += link_counts[event]
         first_jet += jet_counts[event]
-
-    # Unwanted links, in slot -1, gather at the end.
-    cursors = np.cumsum(sizes) - sizes
-    order = np.empty(len(link_jet), np.int64)
-    for link, slot in enumerate(link_slots):
-        order[cursors[slot]] = link
-        cursors[slot] += 1
-    return order[: len(order) - sizes[-1]], sizes[:-1], -1
+    return -1
 
 
 @kernel
+def _place_links(link_slots: NDArray[np.int32], cursors: Indices, order: Indices) -> None:
+    for link, slot in enumerate(link_slots):
+        order[cursors[slot]] = link
+        cursors[slot] += 1
+
+
 def widened(values: NDArray[np.float32], places: Indices) -> Floats:
     """Return ``values[places]`` in double precision, with no array in between."""
-    out = np.empty(len(places))
+    _gather(values, places, out := np.empty(len(places)))
+    return out
+
+
+@kernel
+def _gather(values: NDArray[np.float32], places: Indices, out: Floats) -> None:
     for index in range(len(places)):
         out[index] = values[np.uint64(places[index])]
-    return out
 
 
 @inline

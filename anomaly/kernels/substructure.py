@@ -13,6 +13,8 @@ from .simd import LANES, Lanes, fma, full, load, maximum, minimum, new_table, sq
 from .simd_geometry import HYPERBOLIC, cos_sin, ratio, squared_distance
 
 _AXES = 3
+# Jets whose constituents stay in the cache.
+_SORTED_TOGETHER = 256 * LANES
 LAMBDA_FLOOR = -6.0
 
 
@@ -62,8 +64,11 @@ def shapes(
     A jet with a non-finite constituent or a negative pT gets NaN throughout.
     """
     # Jets of like size share a batch, so that few lanes idle.
-    order = counts.astype(np.int16).argsort(kind="stable")
-    out = _measure(starts, counts, pt, eta, phi, order, float(radius), float(beta), n_t, n_f)
+    order, out = np.empty(len(counts), np.int64), np.empty((len(NAMES), len(counts)))
+    for first in range(0, len(counts), _SORTED_TOGETHER):
+        block = slice(first, first + _SORTED_TOGETHER)
+        order[block] = first + counts[block].astype(np.int16).argsort(kind="stable")
+    _measure(starts, counts, pt, eta, phi, order, float(radius), float(beta), n_t, n_f, out)
     lambda_j = out[NAMES.index("lambda_j")]
     np.log10(lambda_j, out=lambda_j)
     return out
@@ -142,14 +147,15 @@ def _measure(
     beta: float,
     n_t: int,
     n_f: int,
-) -> Floats:
+    out: Floats,
+) -> None:
     source = _Constituents(starts, counts, pt, eta, phi)
-    rows = max(counts[order[-1]] if len(order) else 0, n_t, _AXES) + BLOCK
+    rows = max(counts.max() if len(order) else 0, n_t, _AXES) + BLOCK
     room = new_table(8 * rows, np.float64).reshape(8, rows, LANES)
     particles = Particles(room[0], room[1], room[2])
     jets = kt.Pseudojets(room[3], room[4], room[5], room[6], room[7])
     angles, weighted = new_table(rows * rows // 2, np.float32), new_table(rows * BLOCK, np.float32)
-    results, out = new_table(len(NAMES), np.float64), np.empty((len(NAMES), len(order)))
+    results = new_table(len(NAMES), np.float64)
     taus, sound = new_table(_AXES, np.float64), np.empty(LANES, np.bool_)
     for first in range(0, len(order), LANES):
         batch = order[first : first + LANES]
@@ -197,4 +203,3 @@ def _measure(
         for lane, jet in enumerate(batch):
             for quantity in range(len(out)):
                 out[quantity, jet] = results[quantity, lane] if sound[lane] else np.nan
-    return out

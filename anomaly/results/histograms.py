@@ -44,7 +44,7 @@ def _on_linear_axis(variable: Variable, values: Floats) -> tuple[Floats, float, 
     low, high = float(variable.low), float(variable.high)
     if variable.log:
         return np.log(np.maximum(floats(values), low / 2)), np.log(low), np.log(high)
-    return floats(values), low, high
+    return values if values.dtype == np.float32 else floats(values), low, high
 
 
 def bins_of(variable: Variable, values: Floats) -> Indices:

@@ -42,5 +42,6 @@ GLOSSARY = {
     "or a seed, is 0. A sum runs over the points that there are, and 0 / 0 is 0.",
     "rounding": "z is computed in double precision, as pT times (1 / P) for a constituent and as "
     "pT / P for a track. That decides only exact ties, such as z P > 5 GeV for a track of 5 GeV. "
-    "`e2` and `e3` are summed in single precision, and BDTs round every variable to it.",
+    "`e2` and `e3` are summed in single precision. The variables beyond the paper's are then "
+    "rounded to it, and BDTs round every variable.",
 }

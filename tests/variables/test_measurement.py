@@ -79,7 +79,7 @@ def assert_formulas_hold(jets, **options):
         }
         expected = plain_formulas.variables(jet, **options)
         found = {name: ours.values[name][index] for name in expected}
-        assert found == pytest.approx(expected, rel=1e-9, abs=1e-12)
+        assert found == pytest.approx(expected, rel=2**-23, abs=1e-12)
     return expected.keys()
 
 
