@@ -14,12 +14,12 @@ from ..core.typing import Floats, Indices, Mask
 from .jit import inline, kernel
 
 _CELLS_PER_RADIUS = 4
-# In cells. The first allows for the grid's coarseness. The second takes in the soft
-# neighbours that can draw a deposit away before the jet reaches it.
+# In cells, and both allow for the grid's coarseness. A jet's disc is hard from many cells around
+# its axis, so the second also takes in the soft neighbours that can draw a deposit away from it.
 _SUM_RADIUS = 4.8
-_KEEP_RADIUS = 8.0
+_KEEP_RADIUS = 5.5
 # The grid has a margin as wide as a disc, so that no disc needs cutting off at an edge.
-_MARGIN = 9
+_MARGIN = 6
 
 _Grid: TypeAlias = NDArray[np.float32]
 
@@ -90,7 +90,7 @@ def near_hard_regions(
     """Mark the deposits that can bear on a jet above its event's threshold."""
     size = radius / _CELLS_PER_RADIUS
     # A harder jet just outside the acceptance can take deposits from one inside.
-    reach = max_eta + 3 * radius
+    reach = max_eta + 2.5 * radius
     columns = int(math.tau / size)
     height, width = int(2 * reach / size) + 1 + 2 * _MARGIN, columns + 2 * _MARGIN
     grid, sums = np.empty(height * width, np.float32), np.empty(height * width, np.float32)
