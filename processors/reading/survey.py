@@ -75,6 +75,7 @@ class Survey:
         pooled: Whether that holds only together with the dataset's other such files.
         ancestors: The files that it was skimmed from.
         blocks: For collision data, the bytes of its luminosity blocks' spans.
+        width: How many branches it has.
     """
 
     tree: str
@@ -87,6 +88,7 @@ class Survey:
     pooled: bool = False
     ancestors: tuple[Ancestor, ...] = ()
     blocks: bytes = b""
+    width: int = 0
 
 
 def survey(
@@ -130,6 +132,7 @@ def survey(
         pooled=pooled,
         ancestors=stamp.ancestors if stamp else (),
         blocks=blocks,
+        width=len(file.branches),
     )
 
 

@@ -19,13 +19,17 @@ _LEAST_BATCHES = 50
 
 
 class Unit(NamedTuple):
-    """What counts whole or not at all, such as a file. Its ``key`` hashes all that it rests on."""
+    """What counts whole or not at all, such as a file. Its ``key`` hashes all that it rests on.
+
+    A batch takes at least ``together`` of its chunks, to be worth the cost of opening it.
+    """
 
     dataset: str
     name: str
     key: str
     chunks: int
     source: Any
+    together: int = 1
 
 
 class Work(Protocol):
@@ -137,7 +141,7 @@ class Batcher:
         waiting = self._pieces[::-1]
         while waiting:
             unit, chunks = waiting.pop()
-            room = self._size(unit.dataset, workers())
+            room = max(self._size(unit.dataset, workers()), unit.together)
             batch = [Piece(unit, chunks[:room])]
             if len(chunks) > room:
                 waiting.append(Piece(unit, chunks[room:]))

@@ -36,6 +36,8 @@ from .tasks import Failure
 _CLUSTER_BYTES = 1_000_000_000
 _CHUNK_BYTES, _CHUNK_EVENTS = 64_000_000, 100_000
 _DATASETS_IN_MEMORY = 50
+# Opening a file of so many branches takes up to a tenth of the time of a chunk.
+_BRANCHES_A_CHUNK = 300
 
 
 class _Source(NamedTuple):
@@ -209,7 +211,8 @@ class Job:
             written = file.revision or (survey.size if survey.has_uuid else secrets.token_hex())
             generated = survey.normalisation and astuple(survey.normalisation)
             key = key_of(shared, file.name, survey.fingerprint, written, generated, chunks)
-            yield Unit(dataset.name, file.name, key, chunks, _Source(file, metadata))
+            together = 1 + survey.width // _BRANCHES_A_CHUNK
+            yield Unit(dataset.name, file.name, key, chunks, _Source(file, metadata), together)
 
 
 def _chunk_count(survey: Survey, chunk_size: int | None) -> int:

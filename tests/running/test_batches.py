@@ -58,6 +58,15 @@ def test_small_files_share_batches_and_the_ledger_stays_exact(many, qcd, tmp_pat
     assert len(list(tmp_path.glob("out/.chunks/*.surveys"))) == 1
 
 
+def test_the_chunks_of_a_wide_file_share_its_opening(qcd, tmp_path):
+    events = len(qcd["event"])
+    flags = {f"HLT_{number}": np.zeros(events, bool) for number in range(900)}
+    wide = write_tree(tmp_path / "wide.root", qcd | flags)
+    record = processors.skim(wide, tmp_path / "out", running=chunked(-(-events // 8)))
+    assert record["chunks"]["computed"] == 8
+    assert len(list(tmp_path.glob("out/.chunks/*.summary"))) == 2
+
+
 def test_a_file_that_kills_its_worker_fails_alone(finder, many, client, tmp_path):
     def deadly(events, jets):
         if events.metadata["filename"].endswith("017.root"):
