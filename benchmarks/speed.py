@@ -3,6 +3,7 @@
 Usage: speed.py PEERS_BIN [arrays|files|commands|online]...
 """
 
+import contextlib
 import importlib
 import multiprocessing
 import sys
@@ -19,7 +20,8 @@ PARTS = ("arrays", "files", "commands", "online")
 def rows_of(part: str, peers: Path) -> list[Row]:
     """Run one part."""
     warnings.filterwarnings("ignore", "dcut and exclusive")
-    with tempfile.TemporaryDirectory() as scratch:
+    # Coffea's progress bars would land in the table.
+    with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(sys.stderr):
         return list(importlib.import_module(f"speed_{part}").rows(peers, Path(scratch)))
 
 

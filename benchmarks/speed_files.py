@@ -95,11 +95,12 @@ def _other_ways(scratch: Path) -> Iterator[Row]:
         "`evaluate` with `jes=0.03`": _evaluation(finder, native, vary=["jes=0.03"]),
         "`search`": _afresh(processors.search, finder, native),
         "`skim`, native": _afresh(processors.skim, native),
-        "`score` into pandas": partial(processors.score, finder, native, running=QUIET),
         "`tag` in a Runner": partial(_in_runner, tagged, native),
     }
     for instance in (processors.EvaluationProcessor(finder), processors.VariablesProcessor()):
         calls[f"`{type(instance).__name__}` in a Runner"] = partial(_in_runner, instance, native)
+    # Last, since the memory that its table took would count for the others.
+    calls["`score` into pandas"] = partial(processors.score, finder, native, running=QUIET)
     for work, call in calls.items():
         ours, read = (cost.per(MEDIUM) for cost in in_turns(2, call, partial(_bare_read, native)))
         yield row(f"{work}, an event", ours, f"{_READ} of a TTree", read)

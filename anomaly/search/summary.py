@@ -26,29 +26,31 @@ def answers(record: Record) -> list[Answer]:
     """Say what the bump hunt found, and what the count did."""
     bump, count = record["bump"], record["count"]
     too_few = f"It needs {MIN_FAILING_PAIRS} events with two jets that are not anomalous."
-    found = [_answer("Bump hunt", bump, too_few)]
+    where = " in the simulated backgrounds" if record["projected"] else ""
+    found = [_answer(f"Bump hunt{where}", bump, too_few, record["projected"])]
     if count:
         too_few = (
             f"It needs {MIN_JETS} jets, at a pT where each class has {MIN_CONTROL_JETS} control "
             "jets of the calibration half."
         )
-        found.append(_answer("Count of single jets", count, too_few))
+        found.append(_answer(f"Count of single jets{where}", count, too_few, record["projected"]))
     return found
 
 
-def _where(row: Record) -> str:
+def _where(row: Record, projected: bool) -> str:
     window = f"{row['low']:g} to {row['high']:g} GeV, " if "low" in row else ""
-    counts = f"{number(row['observed'])} observed, {number(row['expected'])} expected"
+    seen = "from the simulated events' weights" if projected else "observed"
+    counts = f"{number(row['observed'])} {seen}, {number(row['expected'])} expected"
     return f"{window}{row['category']}: {counts}, {row['local_z']:.1f} sigma local."
 
 
-def _answer(name: str, test: Record, too_few: str) -> Answer:
+def _answer(name: str, test: Record, too_few: str, projected: bool) -> Answer:
     if test["status"] == "too few events":
         return Answer(f"{name}: too few events", too_few, "warning")
     if test["status"] == "closure fails":
         detail = (
             f"The background misses a looser category by {test['closure_z']:.1f} sigma global, "
-            f"so no excess can be trusted. {_where(test['closure'][0])}"
+            f"so no excess can be trusted. {_where(test['closure'][0], projected)}"
         )
         return Answer(f"{name}: closure fails, and nothing is claimed", detail, "warning")
     if not test["categories"]:
@@ -56,10 +58,11 @@ def _answer(name: str, test: Record, too_few: str) -> Answer:
     z = test["global_z"]
     if z < EVIDENCE:
         return Answer(
-            f"{name}: no significant excess ({z:.1f} sigma global)", f"The largest: {_where(test)}"
+            f"{name}: no significant excess ({z:.1f} sigma global)",
+            f"The largest: {_where(test, projected)}",
         )
     strength = "an excess" if z >= DISCOVERY else "evidence of an excess"
-    return Answer(f"{name}: {strength}, {z:.1f} sigma global", _where(test), "excess")
+    return Answer(f"{name}: {strength}, {z:.1f} sigma global", _where(test, projected), "excess")
 
 
 def closure_answers(record: Record) -> list[Answer]:
@@ -137,7 +140,7 @@ def warnings(record: Record) -> Iterator[str]:
         if test["spills"]:
             yield (
                 "The excess reaches into a looser category, which the closure test leaves out: "
-                + _where(test["spills"][0])
+                + _where(test["spills"][0], record["projected"])
             )
     if record["count"] and record["count"]["jets_left_out"] > 0:
         yield (

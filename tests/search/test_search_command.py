@@ -110,6 +110,7 @@ def test_simulated_backgrounds_give_expected_limits_that_follow_the_normalisatio
 
     plain, filtered = limit("plain", 800), limit("filtered", 4000)
     assert plain["observed_pb"] is None
+    assert "Bump hunt in the simulated" in next(tmp_path.glob("plain/**/report.html")).read_text()
     assert 10 * plain["expected_pb"] < plain["untagged_pb"]
     assert filtered["expected_pb"] == pytest.approx(5 * plain["expected_pb"], rel=1e-3)
 
