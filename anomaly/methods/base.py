@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from ..bdt.evaluator import Ensemble
 from ..bdt.trees import BDT
@@ -35,6 +35,9 @@ class TableSettings(Model):
 
 class Method(Model, ABC):
     """A method's own settings, which are keys of the recipe, and all that depends on them."""
+
+    # A worker writes out a method that it never validated, which older pydantic cannot if deferred.
+    model_config = ConfigDict(defer_build=False)
 
     table: TableSettings
 
