@@ -45,10 +45,11 @@ for class in "photon:22 22" "electron:11 -11" "tau:15 -15"; do
   done
 done
 
-simulate qcd-100 1001 22000 1000 qcd --min-pt-hat 100
-simulate qcd-250 1002 12000 2000 qcd --min-pt-hat 250
-simulate qcd-600 1003 8000 1000 qcd --min-pt-hat 600
-simulate qcd-1400 1004 6000 1000 qcd --min-pt-hat 1400
+simulate qcd-70 1005 40000 6000 qcd --min-pt-hat 70
+simulate qcd-130 1001 52000 6000 qcd --min-pt-hat 130
+simulate qcd-250 1002 35000 6000 qcd --min-pt-hat 250
+simulate qcd-600 1003 25000 4000 qcd --min-pt-hat 600
+simulate qcd-1400 1004 20000 4000 qcd --min-pt-hat 1400
 
 for half in train test; do
   python - "$folder" "$half" >"$folder/$half.json" <<'FILESET'

@@ -13,6 +13,6 @@ anomaly train "$1" --recipe paper --config "$config" -o "$recipes/paper.json" "$
 # Samples over so wide a range of pT repay more trees, and a rate of 1e-4 needs the calibration jets.
 cat >>"$config" <<'CONFIG'
 boosting = { trees = 250, learning_rate = 0.13 }
-training.max_fitted = 60_000
+training.max_fitted = 150_000
 CONFIG
 anomaly train "$1" "$2" --recipe extended --config "$config" -o "$recipes/extended.json" "${@:3}"

@@ -23,6 +23,8 @@ from anomaly_processors.outputs import terminal
 from anomaly_processors.running.cluster import local_cluster
 
 USUAL, SMALL = 40_000, 10
+UNUSED = ("GenPart", "Delphes")
+OPTIONAL = ("Track_charge", "Track_dxy", "Jet_mass", "fixedGrid", "run", "luminosity", "event")
 
 
 class Run(NamedTuple):
@@ -38,21 +40,21 @@ class Run(NamedTuple):
         return sum(each.events for each in self.results.run.datasets.values())
 
 
-def run(client: Any, inputs: str, output: str | Path) -> Run:
-    """Evaluate with the default finder."""
+def run(client: Any, inputs: str, output: str | Path, finder: str = "extended") -> Run:
+    """Evaluate some files."""
 
     def clocks() -> tuple[float, float]:
         return time.process_time(), sum(client.run(time.process_time).values())
 
     before = clocks()
     running = processors.Running(client=client, progress=False)
-    results = processors.evaluate("extended", inputs, output, running=running)
+    results = processors.evaluate(finder, inputs, output, running=running)
     return Run(results, *(end - start for start, end in zip(before, clocks(), strict=True)))
 
 
-def copies(scratch: Path, events: int, count: int) -> Path:
+def copies(scratch: Path, events: int, count: int, without: tuple[str, ...] = UNUSED) -> Path:
     """Return a folder of ``count`` files."""
-    needed = {k: v for k, v in branches_of(QCD).items() if not k.startswith(("GenPart", "Delphes"))}
+    needed = {k: v for k, v in branches_of(QCD).items() if not k.startswith(without)}
     one = repeated(needed, scratch / "one.root", events)
     return distinct_copies(one, Path(tempfile.mkdtemp(dir=scratch), "files"), count)
 
@@ -77,8 +79,9 @@ def ratio(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]:
 
 
 def files(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]:
-    """Run one dataset of many small files."""
-    done = run(client, f"qcd={copies(scratch, SMALL, count)}", scratch / "out")
+    """Run one dataset of many small files. They have few branches, which only spares workers."""
+    folder = copies(scratch, SMALL, count, UNUSED + OPTIONAL)
+    done = run(client, f"qcd={folder}", scratch / "out", "paper")
     assert done.events == count * SMALL
     yield {
         "Files": f"{count:,}",

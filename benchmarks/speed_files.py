@@ -58,7 +58,7 @@ def _native(peers: Path, scratch: Path) -> Iterator[Row]:
     path = repeated(branches_of(QCD), scratch / "large.root", LARGE)
     calls = _evaluation("extended", path), partial(_bare_read, path)
     calls += _evaluation("paper", path), partial(_bare_read, path, _UNUSED_BY_PAPER)
-    extended, read, paper, paper_read = (cost.per(LARGE) for cost in in_turns(3, *calls))
+    extended, read, paper, paper_read = (cost.per(LARGE) for cost in in_turns(2, *calls))
     jets = processors.read_jets(samples.nano_events(QCD))
     cpp = variables_in_cpp(peers, ak.flatten(jets).constituents)[0].per(len(jets))
     (analyst,) = in_turns(2, partial(_in_runner, Analyst(Finder.load("paper")).process, QCD))
@@ -74,9 +74,10 @@ def _native(peers: Path, scratch: Path) -> Iterator[Row]:
 
 
 def _particle_flow(scratch: Path) -> Iterator[Row]:
-    path = repeated(samples.as_pfnano(branches_of(QCD)), scratch / "pfnano.root", MEDIUM)
+    events = 4 * USUAL
+    path = repeated(samples.as_pfnano(branches_of(QCD)), scratch / "pfnano.root", events)
     calls = _evaluation("extended", path, extrapolate=True), partial(_bare_read, path)
-    ours, read = (cost.per(MEDIUM) for cost in in_turns(2, *calls))
+    ours, read = (cost.per(events) for cost in in_turns(2, *calls))
     yield row("`evaluate`, PFNano with 80 candidates a jet, an event", ours, _READ, read)
     path.unlink()
 
@@ -127,7 +128,7 @@ def _many_branches(scratch: Path) -> Iterator[Row]:
         "A Runner with `uproot_options`": (lambda path: partial(pruning, path), trees),
     }
     for work, (call, paths) in cases.items():
-        wide, narrow = in_turns(3, *map(call, paths))
+        wide, narrow = in_turns(2, *map(call, paths))
         yield row(f"{work}, {events:,} events with 1,500 branches", wide, "ours alone", narrow)
 
 
