@@ -17,7 +17,7 @@ from ..variables import VARIABLES
 
 _OUTLIERS_SHOWN, _DISPLAYS_SHOWN = 4, 20
 # Where a jet is, not what it is.
-_CONTEXT = ("jet_pt", "abs_eta", "pileup")
+_CONTEXT = ("jet_pt", "uncorrected_pt", "abs_eta", "pileup")
 # What a jet is made of, whatever its shape.
 _COMPOSITION = ("theta_j", "n_tracks", "track_share")
 # How much the distance from a class's median counts, beside that from its central 68%.

@@ -7,6 +7,7 @@ import numpy as np
 from ..core.typing import Floats
 from ..jets.arrays import JetDefinition, Jets, Ragged
 from ..jets.fields import IMPACT_FIELDS
+from ..kernels.cones import weighted_mean
 from ..kernels.extended_variables import NAMES, Axes, Constituents, Tracks, extended_variables
 from . import subdetectors, tracks
 from .definitions import Group, Variable, VariableSettings
@@ -50,6 +51,20 @@ VARIABLES = [
         unit="GeV",
         inputs=("rho",),
     ),
+    Variable(
+        "uncorrected_pt",
+        "uncorrected pt",
+        25,
+        1600,
+        bins=24,
+        log=True,
+        meaning="the pT that the constituents give, whatever the jet's calibration",
+        definition="The constituents' summed pT, less π R² rho if rho is known, and at least 0. "
+        "With track seeds, "
+        "the jet's pT where that sum is under half of it, as for a muon",
+        unit="GeV",
+        inputs=("jet", "constituents"),
+    ),
 ]
 
 
@@ -82,4 +97,18 @@ def _conditions(jets: Jets, *_: Any) -> Floats:
     return np.array([jets.pt, np.abs(jets.eta), jets.rho])
 
 
-GROUPS = [Group(_of_particles, NAMES), Group(_conditions, ("jet_pt", "abs_eta", "pileup"))]
+def _uncorrected_pt(jets: Jets, definition: JetDefinition, *_: Any) -> Floats:
+    parts = jets.constituents
+    total = parts.counts * weighted_mean(
+        parts.starts, parts.counts, parts["pt"], np.ones(len(parts["pt"]))
+    )
+    pileup = np.pi * definition.radius**2 * np.nan_to_num(jets.rho)
+    is_seeded = definition.track_seeds & (total < jets.pt / 2)
+    return np.where(is_seeded, jets.pt, np.maximum(total - pileup, 0))[np.newaxis]
+
+
+GROUPS = [
+    Group(_of_particles, NAMES),
+    Group(_conditions, ("jet_pt", "abs_eta", "pileup")),
+    Group(_uncorrected_pt, ("uncorrected_pt",)),
+]

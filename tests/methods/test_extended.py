@@ -93,12 +93,13 @@ def test_loosening_one_rate_costs_signals_little(extended, leading_jets, loosene
         assert after.mean() > before.mean() - 2 * before.std() / np.sqrt(len(before)), signal
 
 
-def test_a_jet_energy_correction_hardly_moves_the_rate(fresh):
+@pytest.mark.parametrize("name", ["fresh", "extended"])
+def test_a_jet_energy_correction_hardly_moves_the_rate(request, name):
     jets = ak.flatten(jets_of(DEMO / "train/qcd.root"))
     raised = ak.with_field(jets, 1.03 * jets.pt, "pt")
-    loose = fresh.with_rates(qcd=0.1, tau=0.4)
+    loose = request.getfixturevalue(name).with_rates(qcd=0.1, tau=0.4)
     before, after = (ak.sum(loose.score(each).anomalous) for each in (jets, raised))
-    assert after == pytest.approx(before, rel=0.03)
+    assert after == pytest.approx(before, rel=0.015)
 
 
 def test_jets_beyond_those_fitted_on_all_calibrate():

@@ -112,6 +112,13 @@ def matches(calo, track):
     return out
 
 
+def uncorrected_pt(jet, track_seeds):
+    total = jet["constituents"]["pt"].sum()
+    if track_seeds and total < jet["pt"] / 2:
+        return jet["pt"]
+    return max(total - (0 if np.isnan(jet["rho"]) else np.pi * 0.4**2 * jet["rho"]), 0)
+
+
 def variables(jet, track_radius=0.4, track_min_pt=2.0, reference_pt="jet", track_seeds=False):
     """Take a jet as a dict of numbers, with dicts of arrays as its constituents and tracks."""
 
@@ -151,6 +158,7 @@ def variables(jet, track_radius=0.4, track_min_pt=2.0, reference_pt="jet", track
         **matches(systems["calo"], systems["track"]),
         "n_constituents": len(z),
         "jet_pt": jet["pt"],
+        "uncorrected_pt": uncorrected_pt(jet, track_seeds),
         "abs_eta": abs(jet["eta"]),
         "pileup": jet["rho"],
     }

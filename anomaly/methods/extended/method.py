@@ -29,7 +29,7 @@ class ExtendedMethod(Method):
 
     def required_variables(self) -> list[str]:
         """Return the axes along which the mistag rates are made flat."""
-        return ["jet_pt", "abs_eta"]
+        return list(dict.fromkeys(["jet_pt", "abs_eta", self.oddness.threshold_pt]))
 
     def particle_columns(self, jets: Jets, shared: SharedSettings) -> dict[str, Any]:
         """Return the jets whole, for odd jets to be built from."""
@@ -37,7 +37,9 @@ class ExtendedMethod(Method):
 
     def optional_variables(self) -> list[str]:
         """Return the classifier's inputs."""
-        return [*(self.oddness.variables or BUILT_IN_VARIABLES), *self.oddness.extra_variables]
+        # With both, it would learn the jets' calibration from their ratio.
+        usual = [name for name in BUILT_IN_VARIABLES if name != "uncorrected_pt"]
+        return [*(self.oddness.variables or usual), *self.oddness.extra_variables]
 
     def settled(self, shared: SharedSettings, computable: Collection[str]) -> Self:
         """Name the classifier's inputs, and keep the odd jets that the classes can supply."""

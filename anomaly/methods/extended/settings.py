@@ -1,7 +1,7 @@
 """The settings of the extended method."""
 
 from collections.abc import Collection
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
@@ -49,11 +49,13 @@ class Decays(OddJets):
 class Oddness(Model):
     """The classifier and its odd jets. Training fills in ``variables``.
 
+    The thresholds follow the variable ``threshold_pt``.
     Only a finder of format 1 has ``priors``: the weights of the classes in its one mixture.
     """
 
     variables: list[VariableName]
     extra_variables: list[VariableName] = []
+    threshold_pt: Literal["jet_pt", "uncorrected_pt"] = "jet_pt"
     default_rates: dict[ClassName, MistagRate]
     other_rate: MistagRate
     families: dict[ClassName, str] = Field(min_length=1)

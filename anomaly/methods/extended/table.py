@@ -67,6 +67,8 @@ class FamilyGrid(Grid):
         if len(families) > 1:
             self.kinds = families
         self.edges = axis_edges(shared.jets, settings.variables)
+        (_, pt_edges), *others = self.edges.items()
+        self._binned = dict([(settings.threshold_pt, pt_edges), *others])
         self.bins, self.rank_count = table.bins, table.bins * len(_PT_RANGES)
         self.shape = (len(classes), len(families), *map(len, self.edges.values()))
         self._score_names = [f"odd_vs_{name}" for name in classes]
@@ -77,7 +79,7 @@ class FamilyGrid(Grid):
         standard, odd = np.split(self.ensemble.margins(values), [len(self.shared.classes)])
         family = odd.argmax(axis=0)
         scores = log_sum_exp(odd) - standard
-        return family, {"scores": scores.T, "cell": cell_of(family, values, self.edges)}
+        return family, {"scores": scores.T, "cell": cell_of(family, values, self._binned)}
 
     def coordinates(self, values: Mapping[str, Floats]) -> Columns:
         """Return each jet's ``scores``, and its ``cell`` in one class's table."""
@@ -170,7 +172,7 @@ class FamilyGrid(Grid):
             {"nodetype": "formularef", "index": 0, "parameters": thresholds}
             for thresholds in table.reshape(len(classes), -1).T.tolist()
         ]
-        edges = {name: [*each, FAR] for name, each in self.edges.items()}
+        edges = {name: [*each, FAR] for name, each in self._binned.items()}
         node = binning({odd[0]: range(len(odd) + 1)} | edges, cells)
         node = transform(odd[0], formula(argmax_expression(odd_terms), odd), node)
         likelihood = "+".join(f"exp({term})" for term in odd_terms)
