@@ -67,7 +67,7 @@ def command(*arguments: object) -> Cost:
 
 
 def _duration(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds > 0.1 else f"{float(f'{seconds * 1e6:.3g}'):,g} us"
+    return f"{seconds:.3g} s" if seconds > 0.05 else f"{float(f'{seconds * 1e6:.3g}'):,g} us"
 
 
 def row(work: str, ours: Cost, peer: str = "", theirs: Cost | None = None) -> Row:
