@@ -109,7 +109,7 @@ def _measured_tracks(tracks: Ragged, truth: Ragged, random: np.random.Generator)
     converts &= (np.abs(truth["eta"]) < _TRACKER_ETA) & (_birth_radius(truth) < _PROMPT_RADIUS)
     photons = truth.packed(converts)
     added = len(photons["pt"])
-    photons.columns.update(charge=random.choice([-1.0, 1.0], added), d0=np.zeros(added))
+    photons.columns.update(charge=floats(random.choice([-1, 1], added)), d0=np.zeros(added))
 
     joined = Ragged.join([tracks, photons], ["pt", "eta", "phi", "charge", "d0"])
     error = np.hypot(_DXY_CONSTANT, _DXY_SCATTERING / joined["pt"])

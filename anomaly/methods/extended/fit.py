@@ -34,7 +34,7 @@ def _by_effective_count(sample: Columns, shared: SharedSettings) -> Columns:
     """Give each bin of pT the weight of its effective count."""
     pt_bin = axis_edges(shared.jets, [])["jet_pt"].searchsorted(sample["jet_pt"])
     weight = np.abs(sample["weight"])
-    sums = Tally.count(pt_bin, weight, (pt_bin.max() + 1,))
+    sums = Tally.count(pt_bin, weight, (int(pt_bin.max()) + 1,))
     return sample | {"weight": weight * to_effective_counts(sums.weight, sums.square)[pt_bin]}
 
 
