@@ -59,11 +59,10 @@ VARIABLES = [
         bins=24,
         log=True,
         meaning="the pT that the constituents give, whatever the jet's calibration",
-        definition="The constituents' summed pT, less π R² rho if rho is known, and at least 0. "
-        "With track seeds, "
+        definition="The constituents' summed pT less π R² rho, and at least 0. With track seeds, "
         "the jet's pT where that sum is under half of it, as for a muon",
         unit="GeV",
-        inputs=("jet", "constituents"),
+        inputs=("jet", "constituents", "rho"),
     ),
 ]
 
@@ -102,7 +101,7 @@ def _uncorrected_pt(jets: Jets, definition: JetDefinition, *_: Any) -> Floats:
     total = parts.counts * weighted_mean(
         parts.starts, parts.counts, parts["pt"], np.ones(len(parts["pt"]))
     )
-    pileup = np.pi * definition.radius**2 * np.nan_to_num(jets.rho)
+    pileup = np.pi * definition.radius**2 * jets.rho
     is_seeded = definition.track_seeds & (total < jets.pt / 2)
     return np.where(is_seeded, jets.pt, np.maximum(total - pileup, 0))[np.newaxis]
 

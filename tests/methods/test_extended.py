@@ -166,7 +166,7 @@ def test_a_missing_input_is_declared_and_never_filled_in(tmp_path):
     with pytest.raises(InputError, match=r"tau\.root: .*it has no impact parameters"):
         processors.evaluate("extended", path, tmp_path / "out", running=QUIET)
     finder, _ = processors.train(CONTROLS | {"tau": [path]}, tmp_path / "f", TWO, running=QUIET)
-    assert {"sip1", "pileup"} < set(finder.recipe.missing)
+    assert {"sip1", "pileup", "uncorrected_pt"} < set(finder.recipe.missing)
     assert not set(finder.recipe.missing) & set(finder.recipe.variable_names)
     assert processors.evaluate(finder, path, tmp_path / "out2", running=QUIET).checks[0].holds
 

@@ -116,7 +116,7 @@ def uncorrected_pt(jet, track_seeds):
     total = jet["constituents"]["pt"].sum()
     if track_seeds and total < jet["pt"] / 2:
         return jet["pt"]
-    return max(total - (0 if np.isnan(jet["rho"]) else np.pi * 0.4**2 * jet["rho"]), 0)
+    return max(total - np.pi * 0.4**2 * jet["rho"], 0)
 
 
 def variables(jet, track_radius=0.4, track_min_pt=2.0, reference_pt="jet", track_seeds=False):

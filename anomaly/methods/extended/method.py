@@ -29,22 +29,27 @@ class ExtendedMethod(Method):
 
     def required_variables(self) -> list[str]:
         """Return the axes along which the mistag rates are made flat."""
-        return list(dict.fromkeys(["jet_pt", "abs_eta", self.oddness.threshold_pt]))
+        return ["jet_pt", "abs_eta"]
 
     def particle_columns(self, jets: Jets, shared: SharedSettings) -> dict[str, Any]:
         """Return the jets whole, for odd jets to be built from."""
         return {"pt": jets.pt, "eta": jets.eta, **particle_columns(jets, shared.jets.radius)}
 
     def optional_variables(self) -> list[str]:
-        """Return the classifier's inputs."""
-        # With both, it would learn the jets' calibration from their ratio.
+        """Return the classifier's inputs, and the pT that the thresholds follow."""
+        return [*self._inputs(), self.oddness.threshold_pt]
+
+    def _inputs(self) -> list[str]:
+        # With both kinds of pT, it would learn the jets' calibration from their ratio.
         usual = [name for name in BUILT_IN_VARIABLES if name != "uncorrected_pt"]
         return [*(self.oddness.variables or usual), *self.oddness.extra_variables]
 
     def settled(self, shared: SharedSettings, computable: Collection[str]) -> Self:
         """Name the classifier's inputs, and keep the odd jets that the classes can supply."""
-        inputs = [name for name in dict.fromkeys(self.optional_variables()) if name in computable]
-        changes = {"variables": inputs, "extra_variables": [], "priors": {}}
+        inputs = [name for name in dict.fromkeys(self._inputs()) if name in computable]
+        changes: dict[str, Any] = {"variables": inputs, "extra_variables": [], "priors": {}}
+        if self.oddness.threshold_pt not in computable:
+            changes["threshold_pt"] = "jet_pt"
         oddness = self.oddness.for_classes(shared.classes).model_copy(update=changes)
         return self.model_copy(update={"oddness": oddness})
 
