@@ -27,6 +27,20 @@ _TASKS_A_WORKER = 3
 _RECOUNT_SECONDS = 2.0
 # Dask gives a task up once it has seen four workers die, so this is forty deaths.
 _MOST_LOSSES = 10
+# Tasks last seconds, and nobody sees a dashboard. With a few workers, dask's frequent polling
+# would be most of the client's work.
+_LOCAL_SETTINGS = {
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.tick.cycle": "10s",
+    "distributed.admin.system-monitor.interval": "30s",
+    "distributed.scheduler.work-stealing-interval": "2s",
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.worker.memory.monitor-interval": "1s",
+    "distributed.worker.profile.enabled": False,
+    # Dask's own value returns all freed memory at once, and each chunk then faults it in again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 128_000_000,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32_000_000,
+}
 
 
 class _Task(NamedTuple):
@@ -207,8 +221,7 @@ def local_cluster(workers: int) -> Any:
     import dask
     import distributed
 
-    # With no dashboard, nobody would see the profiles.
-    with dask.config.set({"distributed.worker.profile.enabled": False}):
+    with dask.config.set(_LOCAL_SETTINGS):
         return distributed.LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
