@@ -102,15 +102,13 @@ def survey(
         return Survey(file.tree, 0, 0, *identity, contents=None, normalisation=empty)
 
     layout = choose_layout(file.branches, needs.jets.constituents if needs.jets else None, given)
-    contents = _shared(
-        Contents(
-            layout=layout.name,
-            jets=_jets(file, layout, stamp, needs.jets),
-            skimmed=bool(stamp and layout.jets),
-            offers=frozenset(each for each in needs.inputs if _offers(file, layout, each)),
-            has_weights=layout.event.weight in file.branches,
-            branches=tuple(layout.names(file.branches).items()),
-        )
+    contents = Contents(
+        layout=layout.name,
+        jets=_jets(file, layout, stamp, needs.jets),
+        skimmed=bool(stamp and layout.jets),
+        offers=frozenset(each for each in needs.inputs if _offers(file, layout, each)),
+        has_weights=layout.event.weight in file.branches,
+        branches=tuple(layout.names(file.branches).items()),
     )
     if contents.skimmed and needs.jets:
         _check_cuts(contents.jets, needs.jets)
@@ -127,7 +125,7 @@ def survey(
         file.entries,
         file.size_of(used),
         *identity,
-        contents=contents,
+        contents=shared(contents),
         normalisation=normalisation,
         pooled=pooled,
         ancestors=stamp.ancestors if stamp else (),
@@ -137,7 +135,7 @@ def survey(
 
 
 @cache
-def _shared(contents: Contents) -> Contents:
+def shared(contents: Contents | None) -> Contents | None:
     """Return one object for equal contents, so that many files' surveys stay small."""
     return contents
 

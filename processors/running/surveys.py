@@ -14,7 +14,7 @@ from ..inputs.opening import open_events, revision
 from ..inputs.places import write_whole
 from ..layouts.detect import mentioned_branches
 from ..layouts.schema import Layout
-from ..reading.survey import Contents, Needs, Survey, survey
+from ..reading.survey import Contents, Needs, Survey, shared, survey
 from ..reading.surveyed import File
 from ..version import code_version
 from .pool import Pool
@@ -54,18 +54,20 @@ class Surveys:
             for each, key in zip(listed, keys, strict=True)
         ]
         task = functools.partial(_survey_unless_known, self._needs, self._layout)
-        results, anything_new = dict(pool.map_small(task, items, "Opening")), False
-        files: list[File | Failure] = []
-        for index, each in enumerate(listed):
-            if isinstance(result := results[index], Failure):
-                files.append(result)
-            else:
-                written, new = result
-                anything_new |= new is not None
-                files.append(File(each.address, new or known[keys[index]][1], written))
+        files: dict[int, File | Failure] = {}
+        anything_new = False
+        for index, result in pool.map_small(task, items, "Opening"):
+            if isinstance(result, Failure):
+                files[index] = result
+                continue
+            written, new = result
+            anything_new |= new is not None
+            # Each survey arrives with its own copy of the contents, which is most of its size.
+            found = replace(new, contents=shared(new.contents)) if new else known[keys[index]][1]
+            files[index] = File(listed[index].address, found, written)
         if anything_new and len(listed) >= _WORTH_KEEPING:
-            self._save({k: f for k, f in zip(keys, files, strict=True) if isinstance(f, File)})
-        return files
+            self._save({keys[index]: f for index, f in files.items() if isinstance(f, File)})
+        return [files[index] for index in range(len(listed))]
 
     def _load(self) -> Iterator[tuple[str, tuple[str, Survey]]]:
         with suppress(OSError, ValueError, IndexError):
