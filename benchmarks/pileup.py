@@ -8,6 +8,7 @@ event is simulated once, and written for both kinds.
 """
 
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from anomaly_processors.simulation.control_samples import control_batches, jets_
 from anomaly_processors.simulation.conversion import convert
 from anomaly_processors.simulation.detectors import choose_detector, set_up
 from anomaly_processors.simulation.generation import Run, generated, generator_seeds
-from anomaly_processors.simulation.programs import Programs
+from anomaly_processors.simulation.programs import CrashError, Programs
 from anomaly_processors.simulation.samples import Filter, Sample
 
 CARD = "delphes_card_CMS_PileUp.tcl"
@@ -52,7 +53,8 @@ def simulate(folder: Path, half: str, batches: list[Batch], collisions: float) -
         if all((folder / kind / name).exists() for kind in KINDS):
             continue
         seeds = generator_seeds(batch.seed, batch.number)
-        with generated(programs, both, batch.run, seeds) as made:
+        # A batch on which Delphes keeps crashing is left out, as by --skip-bad-files.
+        with suppress(CrashError), generated(programs, both, batch.run, seeds) as made:
             for kind, constituents in KINDS.items():
                 detector = replace(both, constituents=constituents)
                 (data,) = convert(made, detector, batch.sample, batch.seed).files
