@@ -20,7 +20,7 @@ from timing import peak_megabytes, table
 
 import anomaly_processors as processors
 from anomaly_processors.outputs import terminal
-from anomaly_processors.running.cluster import local_cluster
+from anomaly_processors.running.scheduler import local_cluster
 
 USUAL, SMALL = 40_000, 10
 UNUSED = ("GenPart", "Delphes")

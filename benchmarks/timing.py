@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Row = list[object]
 
@@ -64,6 +64,21 @@ def command(*arguments: object) -> Cost:
     if done.returncode:
         raise RuntimeError(done.stderr)
     return Cost(time.perf_counter() - start, int(done.stdout) / 1024)
+
+
+def busy(worker: Any, began: Any, ended: Any) -> dict[str, str]:
+    """Say what share of the time some workers spent in tasks, given arrays with one entry each."""
+    workers = set(worker)
+    # From when the last worker joins, until the first finds nothing left to do.
+    start = max(began[worker == each].min() for each in workers)
+    stop = min(ended[worker == each].max() for each in workers)
+    within = (ended.clip(start, stop) - began.clip(start, stop)).sum() / len(workers)
+    in_all = (ended - began).sum() / len(workers)
+    return {
+        "All at work, s": f"{stop - start:.0f}",
+        "Busy then": f"{within / (stop - start):.0%}",
+        "Busy from first task to last": f"{in_all / (ended.max() - began.min()):.0%}",
+    }
 
 
 def _duration(seconds: float) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from samples import QCD, branches_of, distinct_copies, repeated
-from timing import table
+from timing import busy, table
 
 import anomaly_processors as processors
 
@@ -43,11 +43,5 @@ if __name__ == "__main__":
     assert results.run.datasets["qcd"].events == FILES * EVENTS
 
     worker, began, ended = np.loadtxt(LOG, unpack=True)
-    # From when the last worker joins, until the first finds nothing left to do.
-    start = max(began[worker == each].min() for each in set(worker))
-    stop = min(ended[worker == each].max() for each in set(worker))
-    waited = (ended.clip(start, stop) - began.clip(start, stop)).sum()
-    workers, whole = len(set(worker)), ended.max() - began.min()
-    row = [workers, f"{stop - start:.0f}", f"{waited / workers / (stop - start):.0%}"]
-    header = ["Workers", "Seconds with all at work", "Busy then", "Busy over the whole run"]
-    table(header, [[*row, f"{(ended - began).sum() / workers / whole:.0%}"]])
+    row = {"Workers": str(len(set(worker))), **busy(worker, began, ended)}
+    table(list(row), [row.values()])

@@ -14,11 +14,11 @@ from ..inputs.listing import FOLDER_FILESET
 from ..outputs.folder import Folder
 from ..outputs.native_folder import write_native_folder
 from ..running.batches import Unit
-from ..running.cluster import default_workers
 from ..running.ledger import FailedFilesError, Ledger
 from ..running.loop import Loop
 from ..running.options import Running
 from ..running.pool import Pool
+from ..running.scheduler import default_workers
 from ..running.store import key_of
 from ..running.tasks import Failure
 from ..simulation.batches import BATCH_SIZE, Batch, Simulation, plan

@@ -18,10 +18,10 @@ from ..inputs.datasets import Input, classes_of, resolve
 from ..inputs.filesets import Dataset
 from ..outputs.folder import refuse_to_replace_inputs
 from ..reading.reader import ReadingOptions
-from ..running.cluster import default_workers
 from ..running.job import Job
 from ..running.ledger import Ledger
 from ..running.options import Running
+from ..running.scheduler import default_workers
 from ..running.store import Store
 from ..stages.calibration import Calibration, Fitted
 from ..stages.control_jets import ControlStage

@@ -24,7 +24,8 @@ def is_url(text: str) -> bool:
 
 def public(text: str) -> str:
     """Return text without the logins and queries of its URLs, and fit to be stored as UTF-8."""
-    text = _QUERY.sub(r"\1", _LOGIN.sub("", text))
+    if is_url(text):
+        text = _QUERY.sub(r"\1", _LOGIN.sub("", text))
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
@@ -41,6 +42,10 @@ class Address:
 
     url: str = field(repr=False)
     tree: str | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[str, str | None]]:
+        # Ten times as fast as a dataclass's own way, and every address goes to a worker twice.
+        return type(self), (self.url, self.tree)
 
     @property
     def name(self) -> str:

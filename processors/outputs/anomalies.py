@@ -15,6 +15,8 @@ from .draft import Draft
 ANOMALIES = "anomalies.parquet"
 # Beyond this, the workers' files are published as they are: joining them would hold up the client.
 _ONE_FILE_BYTES = 50_000_000
+# A table of a few jets takes a hundred times their memory.
+_JOINED_AT_ONCE = 32
 
 
 def publish_anomalies(draft: Draft, parts: Sequence[tuple[Place, Checksum]]) -> None:
@@ -39,11 +41,14 @@ def open_part(part: Place) -> Iterator[Any]:
 
 def read_tables(parts: Iterable[Place]) -> Any:
     """Read parquet files into one Arrow table."""
-    tables = []
+    tables, small = [], []
     for part in parts:
         with open_part(part) as file:
-            tables.append(file.read(use_threads=False))
-    return pa.concat_tables(tables)
+            small.append(file.read(use_threads=False))
+        if len(small) == _JOINED_AT_ONCE:
+            tables.append(pa.concat_tables(small).combine_chunks())
+            small = []
+    return pa.concat_tables(tables + small)
 
 
 def parquet_parts(path: Place) -> list[Place]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
@@ -63,8 +62,7 @@ def _with_cuts(own: JetDefinition, wanted: JetDefinition) -> JetDefinition:
     return own.model_copy(update=wanted.model_dump(include={"min_pt", "max_eta", "track_seeds"}))
 
 
-@dataclass(frozen=True, slots=True)
-class Survey:
+class Survey(NamedTuple):
     """What is known of a file before its events are read.
 
     Attributes:

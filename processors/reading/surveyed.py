@@ -112,13 +112,13 @@ class SurveyedDataset:
         total = self._sum(pooled=stated is None)
         if total is None:
             return self
-        total = replace(total, generated_sumw=stated or total.generated_sumw)
+        total = total._replace(generated_sumw=stated or total.generated_sumw)
 
         def with_own_part(file: File) -> File:
             own = file.survey.normalisation
             if own is None or not (stated or file.survey.pooled):
                 return file
-            return file._replace(survey=replace(file.survey, normalisation=total.part(own.holds)))
+            return file._replace(survey=file.survey._replace(normalisation=total.part(own.holds)))
 
         files = [with_own_part(file) for file in self.files]
         return replace(self, files=files, metadata=self.metadata.model_copy(update={"sumw": None}))

@@ -1,8 +1,7 @@
 """Event weights, and each event's part of what was generated before any skim."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -32,8 +31,7 @@ def event_weights(branches: Branches, layout: Layout, first_entry: int) -> Float
     return weight
 
 
-@dataclass(frozen=True, slots=True)
-class WeightSums:
+class WeightSums(NamedTuple):
     """The number of some events, and their sums of weights, absolute weights and squares."""
 
     events: int = 0
@@ -47,7 +45,7 @@ class WeightSums:
         sums = weights.sum(), np.abs(weights).sum(), np.square(weights).sum()
         return cls(len(weights), *map(float, sums))
 
-    def __add__(self, other: Self) -> Self:
+    def __add__(self, other: Self) -> Self:  # type: ignore[override]
         return type(self)(
             self.events + other.events,
             self.weight + other.weight,
@@ -56,8 +54,7 @@ class WeightSums:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Normalisation:
+class Normalisation(NamedTuple):
     """The events that a file or dataset ``holds``, and those that were generated for them."""
 
     holds: WeightSums
@@ -73,7 +70,7 @@ class Normalisation:
         has_scale = holds.weight > 0 and math.isfinite(sumw)
         return cls(holds, sumw, holds.events * sumw / holds.weight if has_scale else holds.events)
 
-    def __add__(self, other: Self) -> Self:
+    def __add__(self, other: Self) -> Self:  # type: ignore[override]
         return type(self)(
             self.holds + other.holds,
             self.generated_sumw + other.generated_sumw,
@@ -84,8 +81,7 @@ class Normalisation:
         """Share out what was dropped, so that any part of the events gives one cross section."""
         by_count = some.events / self.holds.events if self.holds.events else 1.0
         by_weight = some.absolute / self.holds.absolute if self.holds.absolute else by_count
-        return replace(
-            self,
+        return self._replace(
             holds=some,
             generated_sumw=some.weight + by_weight * (self.generated_sumw - self.holds.weight),
             generated_events=by_count * self.generated_events,

@@ -1,6 +1,7 @@
 """A worker's task: some chunks, whose summaries it adds up and stores."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,8 +15,14 @@ from .tasks import Failure, attempt
 _BATCH_SECONDS = 30.0
 # What a worker holds in memory until its batch is done.
 _BATCH_BYTES = 100_000_000
+# A worker hands back the rest of a batch that has cost so many times what was meant.
+_OVERRUN = 2
+# Only units of at most so many chunks join a batch, since they cannot be broken off.
+_JOINING_CHUNKS = 10
 # An interrupted run loses at most about one such part of its work for each worker.
-_LEAST_BATCHES = 50
+_LEAST_BATCHES = 25
+# Batches shrink towards the end, so that all workers finish together; to this part of their share.
+_LAST_PART = 1 / 16
 
 
 class Unit(NamedTuple):
@@ -38,7 +45,7 @@ class Work(Protocol):
     #: If summaries keep a sample of at most so many jets, stored ones are merged to stay near it.
     sample_limit: int | None
 
-    def summaries(self, unit: Unit, chunks: range) -> Iterable[Summary]:
+    def summaries(self, unit: Unit, chunks: Iterable[int]) -> Iterable[Summary]:
         """Summarise some of a unit's chunks."""
 
     def add(self, summaries: Sequence[Summary]) -> Summary:
@@ -64,81 +71,122 @@ class Piece(NamedTuple):
 Batch = list[Piece]
 
 
-class Outcome(NamedTuple):
-    """A batch's summary, stored or else to be stored by the client, and its failures by key."""
-
-    result: Stored | Packed | None
-    failures: dict[str, Failure]
-    seconds: float
-    size: int
-
-
-def run_batch(work: Work, shelf: Shelf, batch: Batch) -> Outcome:
-    """Summarise a batch, without the units that fail."""
-    began, failures, spans = time.perf_counter(), {}, []
-    total: Summary | None = None
-    for piece in batch:
-        summary = attempt(_summarise, work, piece)
-        if isinstance(summary, Failure):
-            failures[piece.unit.key] = summary
-        else:
-            total = work.add([total, summary]) if total else summary
-            spans.append(Span(piece.unit.key, piece.chunks.start, piece.chunks.stop))
-    if total is None:
-        return Outcome(None, failures, 0.0, 0)
-    result: Stored | Packed = Packed.of(spans, total)
-    size = sum(table.nbytes for table in total.rows) + sum(map(len, total.files))
-    if shelf.is_reachable():
-        # What a worker may not write, the client does. If the disk is full, it says so.
-        with suppress(OSError):
-            result = shelf.write(result)  # type: ignore[arg-type]
-    return Outcome(result, failures, time.perf_counter() - began, size)
-
-
-def _summarise(work: Work, piece: Piece) -> Summary:
-    total: Summary | None = None
-    for summary in work.summaries(piece.unit, piece.chunks):
-        total = work.add([total, summary]) if total else summary
-    assert total
-    if piece.is_whole:
-        work.check(piece.unit, total)
-    return total
-
-
 @dataclass
-class _Pace:
+class Cost:
+    """What some chunks took: a worker's time, and the bytes that it held."""
+
     chunks: int = 0
     seconds: float = 0.0
     size: int = 0
 
+    @property
+    def in_batches(self) -> float:
+        """How many batches' worth that is."""
+        return max(self.seconds / _BATCH_SECONDS, self.size / _BATCH_BYTES)
+
+    def add(self, other: "Cost") -> None:
+        """Count more chunks."""
+        self.chunks += other.chunks
+        self.seconds += other.seconds
+        self.size += other.size
+
+
+class Outcome(NamedTuple):
+    """A batch's summary, stored or else to be stored by the client, and its failures by key.
+
+    The last ``unstarted`` chunks of the batch are handed back.
+    """
+
+    result: Stored | Packed | None
+    failures: dict[str, Failure]
+    cost: Cost
+    unstarted: int = 0
+
+
+def run_batch(work: Work, shelf: Shelf, batch: Batch) -> Outcome:
+    """Summarise a batch, without the units that fail, and stop early if it costs too much."""
+    failures, spans, cost = {}, [], Cost()
+    total: Summary | None = None
+    unstarted = chunks_in(batch)
+    for number, piece in enumerate(batch):
+        result = attempt(_summarise, work, piece, number == 0)
+        if isinstance(result, Failure):
+            failures[piece.unit.key] = result
+            unstarted -= len(piece.chunks)
+            continue
+        summary, own = result
+        total = work.add([total, summary]) if total else summary
+        spans.append(Span(piece.unit.key, piece.chunks.start, piece.chunks.start + own.chunks))
+        cost.add(own)
+        unstarted -= own.chunks
+        if cost.in_batches > _OVERRUN:
+            break
+    if total is None:
+        return Outcome(None, failures, cost)
+    packed = Packed.of(spans, total)
+    if shelf.is_reachable():
+        # What a worker may not write, the client does. If the disk is full, it says so.
+        with suppress(OSError):
+            return Outcome(shelf.write(packed), failures, cost, unstarted)
+    return Outcome(packed, failures, cost, unstarted)
+
+
+def _summarise(work: Work, piece: Piece, may_stop: bool) -> tuple[Summary, Cost]:
+    began, cost = time.perf_counter(), Cost()
+
+    def chunks() -> Iterator[int]:
+        for number in piece.chunks:
+            cost.chunks += 1
+            yield number
+            if may_stop and cost.in_batches > _OVERRUN:
+                return
+
+    total: Summary | None = None
+    for summary in work.summaries(piece.unit, chunks()):
+        total = work.add([total, summary]) if total else summary
+        cost.seconds, cost.size = time.perf_counter() - began, cost.size + summary.output_bytes
+    assert total
+    if cost.chunks == piece.unit.chunks:
+        work.check(piece.unit, total)
+    return total, cost
+
+
+def chunks_in(pieces: Iterable[Piece]) -> int:
+    """Count the chunks of some pieces."""
+    return sum(len(piece.chunks) for piece in pieces)
+
 
 class Batcher:
-    """Cuts pieces into batches as they are asked for, sized by how long earlier ones took."""
+    """Cuts pieces into batches as they are asked for, sized by what earlier ones cost."""
 
     def __init__(self, pieces: list[Piece]) -> None:
-        self._pieces = pieces
-        self._left = sum(len(piece.chunks) for piece in pieces)
-        self._most = self._left // _LEAST_BATCHES
-        self._paces: dict[str, _Pace] = {}
+        self._waiting = pieces[::-1]
+        self.left = self._total = chunks_in(pieces)
+        self._costs: defaultdict[str, Cost] = defaultdict(Cost)
+        self._overall = Cost()
 
     def learn(self, batch: Batch, outcome: Outcome) -> None:
-        """Note a batch's cost."""
-        pace = self._paces.setdefault(batch[0].unit.dataset, _Pace())
-        pace.chunks += sum(len(p.chunks) for p in batch if p.unit.key not in outcome.failures)
-        pace.seconds += outcome.seconds
-        pace.size += outcome.size
+        """Note a batch's cost, and take back what was not started."""
+        self._costs[batch[0].unit.dataset].add(outcome.cost)
+        self._overall.add(outcome.cost)
+        self.left += (unstarted := outcome.unstarted)
+        for unit, chunks in reversed(batch):
+            if unstarted <= 0:
+                break
+            self._waiting.append(Piece(unit, chunks[-unstarted:]))
+            unstarted -= len(chunks)
 
     def _size(self, dataset: str, workers: int) -> int:
-        pace = self._paces.get(dataset)
-        if not pace or not pace.chunks:
+        # With many workers, a whole dataset is handed out before its first batch is back.
+        cost = self._costs[dataset] if self._costs[dataset].chunks else self._overall
+        if not cost.chunks:
             return 1
-        affordable = pace.chunks / max(pace.seconds / _BATCH_SECONDS, pace.size / _BATCH_BYTES)
-        # Batches shrink towards the end, so that all workers finish together.
-        return max(int(min(affordable, self._most, self._left / (2 * workers))), 1)
+        fair = max(self.left / 2, self._total * _LAST_PART) / workers
+        return max(int(min(cost.chunks / cost.in_batches, self._total / _LEAST_BATCHES, fair)), 1)
 
     def batches(self, workers: Callable[[], int]) -> Iterator[Batch]:
-        """Yield the batches in order. ``workers`` says how many there are at the time."""
-        waiting = self._pieces[::-1]
+        """Yield batches until none is ``left``. ``workers`` says how many there are at the time."""
+        waiting = self._waiting
         while waiting:
             unit, chunks = waiting.pop()
             room = max(self._size(unit.dataset, workers()), unit.together)
@@ -149,9 +197,10 @@ class Batcher:
             while waiting and batch[0].is_whole and _fits(waiting[-1], unit.dataset, room):
                 batch.append(waiting.pop())
                 room -= len(batch[-1].chunks)
-            self._left -= sum(len(piece.chunks) for piece in batch)
+            self.left -= chunks_in(batch)
             yield batch
 
 
 def _fits(piece: Piece, dataset: str, room: int) -> bool:
-    return piece.is_whole and piece.unit.dataset == dataset and len(piece.chunks) <= room
+    is_small = len(piece.chunks) <= min(room, _JOINING_CHUNKS)
+    return is_small and piece.is_whole and piece.unit.dataset == dataset

@@ -1,6 +1,5 @@
 """Dask workers as HTCondor jobs, which need no filesystem in common with the client."""
 
-import logging
 import os
 import shlex
 import shutil
@@ -24,6 +23,7 @@ from anomaly.kernels.jit import compiled_files
 from anomaly.recipes.model import DEFAULT_RECIPE
 
 from ..version import PACKAGES
+from .scheduler import started
 
 _KEY, _CERTIFICATE = "tls.key", "tls.crt"
 
@@ -162,11 +162,11 @@ class CondorPool(ExitStack):
             # dask-jobqueue misses a job whose submission an interrupt cut across.
             stack.callback(self._on_our_jobs, "condor_rm")
             scheduler = {"port": _free_port(site), "dashboard_address": "127.0.0.1:0"}
-            self.cluster = HTCondorCluster(
+            self.cluster = started(
+                HTCondorCluster,
                 job_cls=_Job,
                 security=_security(self._folder) if site.tls else None,
                 scheduler_options=scheduler | ({"host": site.host} if site.host else {}),
-                silence_logs=logging.CRITICAL,
                 **job_options(site, self._folder),
             )
             stack.enter_context(self.cluster)

@@ -4,8 +4,8 @@ import math
 import os
 import secrets
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from anomaly.core.errors import InputError
@@ -23,11 +23,11 @@ from ..stages.summary import Summary
 from ..stages.totals import EVIDENCE, Total
 from ..version import code_version
 from .batches import Unit
-from .cluster import default_workers
 from .ledger import Ledger, LeftOut
 from .loop import Loop
 from .options import Running
 from .pool import Pool
+from .scheduler import default_workers
 from .store import Store, key_of
 from .surveys import Listed, Surveys
 from .tasks import Failure
@@ -52,7 +52,7 @@ class _StageWork:
     stage: Stage
     sample_limit: int | None
 
-    def summaries(self, unit: Unit, chunks: range) -> Iterator[Summary]:
+    def summaries(self, unit: Unit, chunks: Iterable[int]) -> Iterator[Summary]:
         stage, (file, metadata) = self.stage, unit.source
         address, entries = replace(file.address, tree=file.survey.tree), file.survey.entries
         with open_events(address, stage.reader.layout_of(file).mentioned()) as opened:
@@ -209,8 +209,9 @@ class Job:
             survey, chunks = file.survey, _chunk_count(file.survey, self.running.chunk_size)
             # With neither a UUID nor a time, nothing shows that a file is the same as before.
             written = file.revision or (survey.size if survey.has_uuid else secrets.token_hex())
-            generated = survey.normalisation and astuple(survey.normalisation)
-            key = key_of(shared, file.name, survey.fingerprint, written, generated, chunks)
+            key = key_of(
+                shared, file.name, survey.fingerprint, written, survey.normalisation, chunks
+            )
             together = 1 + survey.width // _BRANCHES_A_CHUNK
             yield Unit(dataset.name, file.name, key, chunks, _Source(file, metadata), together)
 

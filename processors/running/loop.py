@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..errors import FileError
 from ..stages.summary import Summary
-from .batches import Batcher, Outcome, Piece, Unit, Work, run_batch
+from .batches import Batcher, Cost, Outcome, Piece, Unit, Work, chunks_in, run_batch
 from .ledger import FailedFilesError, Ledger
 from .pool import Pool
 from .store import Packed, Store, Stored
@@ -35,21 +35,23 @@ class Loop:
         missing = self._reuse()
         task = functools.partial(run_batch, self._work, self._store.shelf)
         batcher = Batcher(missing)
-        with pool.progress(what, sum(len(piece.chunks) for piece in missing)) as advance:
-            for batch, outcome in pool.map_lists(
-                task, batcher.batches(pool.workers), warm_up=warm_up
-            ):
-                if isinstance(outcome, Failure):
-                    outcome = Outcome(None, {batch[0].unit.key: outcome}, 0.0, 0)
-                batcher.learn(batch, outcome)
-                self._receive(outcome)
-                advance(sum(len(piece.chunks) for piece in batch))
+        with pool.progress(what, batcher.left) as advance:
+            # Again, if some were handed back after the last had been handed out.
+            while batcher.left:
+                batches = batcher.batches(pool.expected_workers)
+                for batch, outcome in pool.map_lists(task, batches, warm_up=warm_up):
+                    if isinstance(outcome, Failure):
+                        outcome = Outcome(None, {batch[0].unit.key: outcome}, Cost())
+                    batcher.learn(batch, outcome)
+                    self._receive(outcome)
+                    advance(chunks_in(batch) - outcome.unstarted)
+                warm_up = False
         self._conclude(skip=pool.running.skip_bad_files)
 
     def _reuse(self) -> list[Piece]:
         """Take up the stored work that belongs to the plan, and return what is missing."""
         covered: defaultdict[str, set[int]] = defaultdict(set)
-        for stored in sorted(self._store.listed(), key=_chunks_in, reverse=True):
+        for stored in sorted(self._store.listed(), key=_chunks_stored, reverse=True):
             fits = all(
                 key in self._units and covered[key].isdisjoint(range(start, stop))
                 for key, start, stop in stored.spans
@@ -57,7 +59,7 @@ class Loop:
             if fits and self._store.is_whole(stored):
                 for key, start, stop in stored.spans:
                     covered[key].update(range(start, stop))
-                self._ledger.reused += _chunks_in(stored)
+                self._ledger.reused += _chunks_stored(stored)
                 self._file_away(stored)
         missing = []
         for key, unit in self._units.items():
@@ -73,14 +75,14 @@ class Loop:
             self.failures.setdefault(key, failure)
         if (result := outcome.result) is not None:
             stored = self._store.shelf.write(result) if isinstance(result, Packed) else result
-            self._ledger.computed += _chunks_in(stored)
+            self._ledger.computed += _chunks_stored(stored)
             self._file_away(stored)
 
     def _file_away(self, stored: Stored) -> None:
         unit, sound = self._units[stored.spans[0].key], [stored]
         if sum(s.stop - s.start for s in stored.spans if s.key == unit.key) < unit.chunks:
             sound = self._pieces[unit.key] = self._bounded([*self._pieces[unit.key], stored], unit)
-            if sum(map(_chunks_in, sound)) < unit.chunks or not self._passes(unit, sound):
+            if sum(map(_chunks_stored, sound)) < unit.chunks or not self._passes(unit, sound):
                 return
             del self._pieces[unit.key]
         self.done[unit.dataset] += sound
@@ -102,7 +104,7 @@ class Loop:
         limit = self._work.sample_limit
         if not limit or sum(each.sample_size for each in stored) <= 2 * limit:
             return stored
-        if unit and sum(map(_chunks_in, stored)) == unit.chunks:
+        if unit and sum(map(_chunks_stored, stored)) == unit.chunks:
             return stored
         spans = [span for each in stored for span in each.spans]
         merged = self._store.shelf.write(Packed.of(spans, self._sum(stored)))
@@ -137,5 +139,5 @@ class Loop:
             yield from (each.key for each in stored)
 
 
-def _chunks_in(stored: Stored) -> int:
+def _chunks_stored(stored: Stored) -> int:
     return sum(span.stop - span.start for span in stored.spans)

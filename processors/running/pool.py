@@ -35,6 +35,10 @@ class Pool(ExitStack):
         """Return how many tasks can run at once, as far as is known."""
         return self._cluster.workers() if self._cluster else self._local_workers
 
+    def expected_workers(self) -> int:
+        """Return how many workers to provide tasks for."""
+        return self._cluster.expected_workers if self._cluster else self._local_workers
+
     @contextmanager
     def progress(self, what: str, total: int) -> Iterator[Callable[[int], None]]:
         """Show a progress bar, and yield the function that advances it."""
@@ -91,7 +95,7 @@ class Pool(ExitStack):
                     advance(1)
                 return
             workers = self._connected().expected_workers if items else 1
-            size = min(math.ceil(len(items) / (4 * workers)), _GROUP) or 1
+            size = min(math.ceil(len(items) / (2 * workers)), _GROUP) or 1
             groups = [numbered[first : first + size] for first in range(0, len(items), size)]
             for group, results in self.map_lists(task, groups):
                 yield from [(group[0][0], results)] if isinstance(results, Failure) else results

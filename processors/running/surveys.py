@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import ConfigDict, TypeAdapter
@@ -63,7 +62,7 @@ class Surveys:
             written, new = result
             anything_new |= new is not None
             # Each survey arrives with its own copy of the contents, which is most of its size.
-            found = replace(new, contents=shared(new.contents)) if new else known[keys[index]][1]
+            found = new._replace(contents=shared(new.contents)) if new else known[keys[index]][1]
             files[index] = File(listed[index].address, found, written)
         if anything_new and len(listed) >= _WORTH_KEEPING:
             self._save({keys[index]: f for index, f in files.items() if isinstance(f, File)})
@@ -74,7 +73,7 @@ class Surveys:
             data = self._path.read_bytes()
             contents, files = _json().validate_json(data)
             for key, (written, place, rest) in files.items():
-                yield key, (written, replace(rest, contents=contents[place]))
+                yield key, (written, rest._replace(contents=contents[place]))
 
     def _save(self, files: dict[str, File]) -> None:
         places: dict[Contents | None, int] = {}
@@ -82,7 +81,7 @@ class Surveys:
             key: (
                 file.revision,
                 places.setdefault(file.survey.contents, len(places)),
-                replace(file.survey, contents=None),
+                file.survey._replace(contents=None),
             )
             for key, file in files.items()
             # A query may be what picks the file, and it is not in the key.

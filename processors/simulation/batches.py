@@ -1,6 +1,6 @@
 """A simulation as batches: each is a task that gives one native file and its sums."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,9 +45,12 @@ class Simulation:
     detector: DetectorSetup
     sample_limit: int | None = None
 
-    def summaries(self, unit: Unit, chunks: range) -> Iterator[Summary]:
-        """Simulate a unit's batch."""
-        batch: Batch = unit.source
+    def summaries(self, unit: Unit, chunks: Iterable[int]) -> Iterator[Summary]:
+        """Simulate a unit's batch, which is its only chunk."""
+        for _ in chunks:
+            yield from self._simulated(unit.source)
+
+    def _simulated(self, batch: Batch) -> Iterator[Summary]:
         seeds = generator_seeds(batch.seed, batch.number)
         try:
             with generated(Programs.find(), self.detector, batch.run, seeds) as made:

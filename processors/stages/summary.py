@@ -27,6 +27,11 @@ class Summary:
     files: tuple[bytes, ...] = ()
 
     @property
+    def output_bytes(self) -> int:
+        """The memory that the rows and the files take."""
+        return sum(table.nbytes for table in self.rows) + sum(map(len, self.files))
+
+    @property
     def sample_size(self) -> int:
         """The number of jets in the sample."""
         return len(next(iter(self.sample.values()), ()))

@@ -1,5 +1,6 @@
 """Many files in few tasks, and workers that die."""
 
+import json
 import os
 import signal
 import uuid
@@ -11,9 +12,10 @@ import uproot
 
 import anomaly_processors as processors
 from anomaly import InputError, Recipe
-from anomaly_processors.running.cluster import local_cluster
+from anomaly_processors.running.batches import Batcher, Cost, Outcome, Piece, Unit
 from anomaly_processors.running.condor import Site, job_options
 from anomaly_processors.running.pool import Pool
+from anomaly_processors.running.scheduler import local_cluster
 from helpers import (
     DEMO,
     QUIET,
@@ -65,6 +67,47 @@ def test_the_chunks_of_a_wide_file_share_its_opening(qcd, tmp_path):
     record = processors.skim(wide, tmp_path / "out", running=chunked(-(-events // 8)))
     assert record["chunks"]["computed"] == 8
     assert len(list(tmp_path.glob("out/.chunks/*.summary"))) == 2
+
+
+def test_a_batch_that_costs_too_much_hands_back_its_rest(many, qcd, tmp_path, monkeypatch):
+    # Empty files teach the client that chunks cost nothing. Then come some that do.
+    monkeypatch.setattr("anomaly_processors.running.batches._BATCH_BYTES", 20_000)
+    monkeypatch.setattr("anomaly_processors.running.batches._BATCH_SECONDS", 1e6)
+    monkeypatch.setattr("anomaly_processors.running.batches._LEAST_BATCHES", 1)
+    empty = write_tree(tmp_path / "empty.root", sliced(qcd, slice(0)))
+    long = write_tree(tmp_path / "long.root", sliced(qcd, slice(400)))
+    small = sorted(many.iterdir())[:40]
+    for name, files in [("chunks", [long]), ("files", small)]:
+        output = tmp_path / name
+        record = processors.skim({"d": [empty, *files]}, output, running=chunked(10))
+        assert record["chunks"] == {"planned": 41, "computed": 41, "reused": 0}
+        assert record["datasets"]["d"]["events"] == 400
+        stored = [json.loads(path.read_text()) for path in output.glob(".chunks/*.summary")]
+        sizes = [[size for size, *_ in each["files"].values()][1:] for each in stored]
+        assert 40_000 < max(map(sum, sizes)) <= 40_000 + max(map(max, filter(None, sizes)))
+
+
+def test_a_dataset_that_is_handed_out_at_once_still_gets_full_batches():
+    units = [Unit(f"d{n // 500}", str(n), str(n), 1, None) for n in range(100_000)]
+    batcher = Batcher([Piece(unit, range(1)) for unit in units])
+    batches = batcher.batches(lambda: 100)
+    first = next(batches)
+    batcher.learn(first, Outcome(None, {}, Cost(chunks=1, seconds=0.25)))
+    others = list(batches)
+    assert [piece.unit for batch in (first, *others) for piece in batch] == units
+    assert max(map(len, others)) == 120
+    assert len(others) < 1500
+
+
+def test_workers_need_not_reach_one_another(finder, many, client, tmp_path):
+    def received():
+        return client.run(lambda dask_worker: dask_worker.state.transfer_incoming_count_total)
+
+    before = received()
+    running = chunked(None, client=client)
+    run = processors.evaluate(finder, f"d={many}/0[0-3]*.root", tmp_path, running=running).run
+    assert (run.datasets["d"].events, received()) == (400, before)
+    assert {each for key, each in client.get_metadata([]).items() if "anomaly" in key} == {None}
 
 
 def test_a_file_that_kills_its_worker_fails_alone(finder, many, client, tmp_path):

@@ -15,7 +15,7 @@ import pytest
 
 import anomaly_processors as processors
 from anomaly import InputError
-from anomaly_processors.running.cluster import local_cluster
+from anomaly_processors.running.scheduler import local_cluster
 from anomaly_processors.running.store import Store
 from helpers import (
     COMMAND,
