@@ -136,7 +136,7 @@ class StageProcessor(ProcessorABC):
         a selection uses.
         """
         wanted = {*mentioned_branches(self.stage.reader.layout), *map(canonical, more_branches)}
-        return {"custom_classes": Pruning("Events", wanted)}
+        return {"custom_classes": Pruning("Events", wanted, hides_fields=True)}
 
     def process(self, events: ak.Array) -> Output:
         """Process one chunk of NanoEvents."""

@@ -19,6 +19,15 @@ QUIET = processors.Running(progress=False)
 COMMAND = [sys.executable, "-m", "anomaly_processors"]
 
 
+def write_rntuple(path, branches, cluster=250):
+    events = ak.zip(branches, depth_limit=1)
+    with uproot.recreate(path) as file:
+        ntuple = file.mkrntuple("Events", events[:cluster])
+        for first in range(cluster, len(events), cluster):
+            ntuple.extend(events[first : first + cluster])
+    return path
+
+
 def write_tree(path, branches, tree="Events", more=None, **other_trees):
     """Write a TTree in which the lists of a collection share their counter.
 

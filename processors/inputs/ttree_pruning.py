@@ -18,6 +18,7 @@ from uproot.models import TObjArray, TObject
 from uproot.source.cursor import Cursor
 
 from .branch_names import canonical
+from .rntuple_pruning import Model_ROOT_3a3a_RNTuple
 
 _SIZE_AND_LOWER_BOUND = struct.Struct(">ii")
 _LENGTH_AND_CLASS = struct.Struct(">II")
@@ -42,16 +43,21 @@ def pruned_tree(directory: Any, name: str, wanted: Collection[str]) -> tuple[Any
 
 
 class Pruning(dict):
-    """Uproot's ``custom_classes``, under which one tree has only the ``wanted`` branches."""
+    """Uproot's ``custom_classes``, under which one tree has only the ``wanted`` branches.
 
-    def __init__(self, tree: str, wanted: Collection[str]) -> None:
-        super().__init__(uproot.classes, TObjArray=Model_TObjArray)
+    An RNTuple's other fields cost little until they are listed, as coffea does. So it keeps them,
+    unless this ``hides_fields``.
+    """
+
+    def __init__(self, tree: str, wanted: Collection[str], hides_fields: bool = False) -> None:
+        models = {"TObjArray": Model_TObjArray, "ROOT::RNTuple": Model_ROOT_3a3a_RNTuple}
+        super().__init__(uproot.classes | models)
         self.tree = tree.rpartition("/")[2].partition(";")[0]
-        self.wanted = wanted
+        self.wanted, self.hides_fields = wanted, hides_fields
         self.skipped: set[str] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.tree, self.wanted)
+        return type(self), (self.tree, self.wanted, self.hides_fields)
 
 
 class _Branches(dict):

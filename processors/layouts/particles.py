@@ -37,12 +37,17 @@ def _directions(branches: Branches, source: Source) -> Columns:
     return {key: single(branches.flat(name, like=source.pt)) for key, name in names.items()}
 
 
-def _lists(counts: Indices, columns: Columns, keep: Mask) -> Ragged:
+def _kept(counts: Indices, columns: Columns, keep: Mask) -> tuple[Indices, Columns]:
     if keep.all():
-        return Ragged.from_counts(counts, **columns)
+        return counts, columns
     kept = np.flatnonzero(keep)
     kept_counts = np.diff(np.searchsorted(kept, np.cumsum(counts)), prepend=0)
-    return Ragged.from_counts(kept_counts, **{key: each[kept] for key, each in columns.items()})
+    return kept_counts, {key: each[kept] for key, each in columns.items()}
+
+
+def _lists(counts: Indices, columns: Columns, keep: Mask) -> Ragged:
+    counts, columns = _kept(counts, columns, keep)
+    return Ragged.from_counts(counts, **columns)
 
 
 def _moving(branches: Branches, source: Source) -> Mask:
@@ -108,7 +113,10 @@ def deposit_columns(branches: Branches, source: Deposits) -> Columns:
 
 
 def read_deposits(branches: Branches, layout: Layout) -> Ragged:
-    """Return each event's deposits that are to be clustered."""
+    """Return each event's deposits that are to be clustered.
+
+    They may be in single precision until they are packed, since few of them end in a jet.
+    """
     parts = []
     for source in layout.deposits:
         keep = _passing(branches, source, layout.event)
@@ -118,7 +126,8 @@ def read_deposits(branches: Branches, layout: Layout) -> Ragged:
         if source.em and source.had:
             # Delphes lists some muons as towers, with no energy in either calorimeter.
             keep &= branches.flat(source.em) + branches.flat(source.had) != 0
-        parts.append(_lists(branches.counts(source.pt), deposit_columns(branches, source), keep))
+        counts, columns = _kept(branches.counts(source.pt), deposit_columns(branches, source), keep)
+        parts.append(Ragged(np.cumsum(counts) - counts, counts, columns))
     return parts[0] if len(parts) == 1 else Ragged.join(parts, CONSTITUENT_FIELDS)
 
 

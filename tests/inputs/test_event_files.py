@@ -7,7 +7,7 @@ from anomaly import InputError
 from anomaly_processors.inputs import ttree_pruning
 from anomaly_processors.inputs.addresses import Address
 from anomaly_processors.inputs.opening import open_events
-from helpers import ROOT
+from helpers import ROOT, write_rntuple
 
 BY_ROOT = Address(str(ROOT / "tests/data/written_by_root.root"))
 JET_PT = [[10.0 * entry + k for k in range(entry % 4)] for entry in range(10)]
@@ -25,6 +25,19 @@ def test_a_tree_that_root_wrote_is_pruned_and_still_gives_every_branch():
         assert arrays["run"].to_list() == list(range(102, 109))
         assert file.arrays(["HLT_7"], 0, 10)["HLT_7"].to_list() == [e % 3 == 2 for e in range(10)]
         assert file.uuid is None
+
+
+def test_an_rntuples_pages_are_found_on_demand(qcd, tmp_path):
+    jets = ak.zip({"pt": qcd["Jet_pt"], "eta": qcd["Jet_eta"]})
+    path = write_rntuple(tmp_path / "a.root", qcd | {"FatJet": jets, "last": qcd["event"] + 1})
+    with uproot.open(path) as plain, uproot.open(path) as file:
+        ntuple, _ = ttree_pruning.pruned_tree(file, "Events", {"Jet_pt"})
+        assert ntuple["last"].array(entry_start=300).to_list() == (qcd["event"][300:] + 1).to_list()
+        assert [len(cluster._parsed) for cluster in ntuple.page_link_list] == [0, 1, 1]
+        assert ak.array_equal(ntuple.arrays(), plain["Events"].arrays(), equal_nan=True)
+    hiding = ttree_pruning.Pruning("Events", {"FatJet_pt", "last"}, hides_fields=True)
+    with uproot.open(path, custom_classes=hiding) as file:
+        assert file["Events"].arrays().fields == ["FatJet", "last"]
 
 
 def test_pruning_falls_back_to_plain_uproot(monkeypatch):

@@ -16,6 +16,7 @@ from helpers import (
     collection,
     jets_of,
     total,
+    write_rntuple,
     write_tree,
 )
 
@@ -243,8 +244,7 @@ def test_every_format_gives_the_same(finder, qcd, tmp_path, form):
     source = write_tree(tmp_path / "a.root", qcd)
     path = str(tmp_path / "b.root")
     if form == "rntuple":
-        with uproot.recreate(path) as file:
-            file.mkrntuple("Events", qcd)
+        write_rntuple(path, qcd, cluster=200)
     elif form == "parquet":
         path = str(tmp_path / "b.parquet")
         ak.to_parquet(ak.zip(qcd, depth_limit=1), path, row_group_size=200, extensionarray=False)

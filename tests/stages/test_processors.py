@@ -12,7 +12,7 @@ from coffea.nanoevents import BaseSchema, NanoAODSchema
 
 import anomaly_processors as processors
 from anomaly import InputError, substructure
-from helpers import DEMO, assert_same_histograms, in_runner, jets_of, write_tree
+from helpers import DEMO, assert_same_histograms, in_runner, jets_of, write_rntuple, write_tree
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:coffea")
 
@@ -76,9 +76,10 @@ def test_a_copy_in_a_users_fileset_is_refused(finder, tmp_path):
         )
 
 
-def test_a_runner_can_skip_the_unused_branches(finder, qcd, tmp_path):
+@pytest.mark.parametrize("write", [write_tree, write_rntuple])
+def test_a_runner_can_skip_the_unused_branches(finder, qcd, tmp_path, write):
     flags = {f"HLT_{number}": np.arange(600) % 2 == number for number in range(30)}
-    fileset = {"qcd": {"files": {str(write_tree(tmp_path / "a.root", qcd | flags)): "Events"}}}
+    fileset = {"qcd": {"files": {str(write(tmp_path / "a.root", qcd | flags)): "Events"}}}
 
     def triggered(events, _):
         assert "HLT_7" not in events.fields
