@@ -6,7 +6,7 @@ SIMULATION := $(or $(ANOMALY_SIMULATION),$(CACHE)/simulation)
 CONDA_CREATE := micromamba create --quiet --yes --channel conda-forge
 
 .PHONY: demo test test-newest test-oldest lint docs wheel simulation test-simulation test-cluster
-.PHONY: notebooks pytest bench bench-cluster
+.PHONY: notebooks pytest bench bench-cluster bench-scale
 
 demo: $(VENV)/installed
 	$(BIN)/anomaly demo --output anomaly-demo --overwrite
@@ -65,6 +65,10 @@ test-cluster: wheel
 
 bench-cluster: wheel
 	PYTHON=$(BIN)/python condor/local-pool dist/*.whl benchmarks/waiting.py
+
+bench-scale: $(VENV)/installed
+	for part in ratio files datasets; do $(BIN)/python benchmarks/scaling.py $$part || exit; done
+	$(BIN)/python benchmarks/thousand_workers.py
 
 bench: $(VENV)/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'

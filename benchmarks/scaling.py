@@ -22,7 +22,7 @@ import anomaly_processors as processors
 from anomaly_processors.outputs import terminal
 from anomaly_processors.running.scheduler import local_cluster
 
-USUAL, SMALL = 40_000, 10
+USUAL, SMALL, DATASETS = 40_000, 10, 4
 UNUSED = ("GenPart", "Delphes")
 OPTIONAL = ("Track_charge", "Track_dxy", "Jet_mass", "fixedGrid", "run", "luminosity", "event")
 
@@ -40,7 +40,7 @@ class Run(NamedTuple):
         return sum(each.events for each in self.results.run.datasets.values())
 
 
-def run(client: Any, inputs: str, output: str | Path, finder: str = "extended") -> Run:
+def run(client: Any, inputs: Any, output: str | Path, finder: str = "extended") -> Run:
     """Evaluate some files."""
 
     def clocks() -> tuple[float, float]:
@@ -61,7 +61,12 @@ def copies(scratch: Path, events: int, count: int, without: tuple[str, ...] = UN
 
 def ratio(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]:
     """Compare a run on all files with one on a tenth, to tell a file's cost from a run's."""
-    few, many = (f"qcd={copies(scratch, USUAL, n)}" for n in (count // 10, count))
+    # To spare the disk, several datasets list the same files.
+    listed = sorted(copies(scratch, USUAL, count // DATASETS).iterdir())
+    few, many = (
+        {f"qcd{number}": own for number in range(DATASETS)}
+        for own in (listed[: len(listed) // 10], listed)
+    )
     # Each process has a memory:// of its own, so workers cannot write to the client's.
     for written_by, output in [("workers", f"{scratch}/out"), ("client", "memory://out")]:
         small, large = run(client, few, f"{output}/few"), run(client, many, f"{output}/many")
@@ -105,7 +110,7 @@ def datasets(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]
     }
 
 
-PARTS = {"ratio": (ratio, 1000), "files": (files, 100_000), "datasets": (datasets, 1000)}
+PARTS = {"ratio": (ratio, 4000), "files": (files, 100_000), "datasets": (datasets, 1000)}
 
 if __name__ == "__main__":
     part, usual_count = PARTS[sys.argv[1] if sys.argv[1:] else "ratio"]

@@ -10,6 +10,16 @@ from .simd_geometry import squared_distance
 
 
 @kernel
+def list_sums(starts: Indices, counts: Indices, values: Floats) -> Floats:
+    """Return the sum of each list."""
+    out = np.zeros(len(starts))
+    for jet in range(len(starts)):
+        for number in range(counts[jet]):
+            out[jet] += values[np.uint64(starts[jet] + number)]
+    return out
+
+
+@kernel
 def weighted_mean(starts: Indices, counts: Indices, values: Floats, weights: Floats) -> Floats:
     """Return the weighted mean of each list, or 0 for an empty one."""
     out = np.empty(len(starts))

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.typing import Floats
 from ..jets.arrays import JetDefinition, Jets, Ragged
 from ..jets.fields import IMPACT_FIELDS
-from ..kernels.cones import weighted_mean
+from ..kernels.cones import list_sums
 from ..kernels.extended_variables import NAMES, Axes, Constituents, Tracks, extended_variables
 from . import subdetectors, tracks
 from .definitions import Group, Variable, VariableSettings
@@ -98,9 +98,7 @@ def _conditions(jets: Jets, *_: Any) -> Floats:
 
 def _uncorrected_pt(jets: Jets, definition: JetDefinition, *_: Any) -> Floats:
     parts = jets.constituents
-    total = parts.counts * weighted_mean(
-        parts.starts, parts.counts, parts["pt"], np.ones(len(parts["pt"]))
-    )
+    total = list_sums(parts.starts, parts.counts, parts["pt"])
     pileup = np.pi * definition.radius**2 * jets.rho
     is_seeded = definition.track_seeds & (total < jets.pt / 2)
     return np.where(is_seeded, jets.pt, np.maximum(total - pileup, 0))[np.newaxis]

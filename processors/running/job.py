@@ -34,7 +34,8 @@ from .tasks import Failure
 
 # Below this a local cluster takes longer to start than it saves.
 _CLUSTER_BYTES = 1_000_000_000
-_CHUNK_BYTES, _CHUNK_EVENTS = 64_000_000, 100_000
+# With larger chunks, malloc gives their memory back each time, and must fault it in again.
+_CHUNK_BYTES, _CHUNK_EVENTS = 48_000_000, 100_000
 _DATASETS_IN_MEMORY = 50
 # Opening a file of so many branches takes up to a tenth of the time of a chunk.
 _BRANCHES_A_CHUNK = 300

@@ -71,6 +71,8 @@ class FamilyGrid(Grid):
         self._binned = dict([(settings.threshold_pt, pt_edges), *others])
         self.bins, self.rank_count = table.bins, table.bins * len(_PT_RANGES)
         self.shape = (len(classes), len(families), *map(len, self.edges.values()))
+        pt_bins = np.indices(self.shape[1:])[1].ravel()
+        self._pt_range_of_cells = np.searchsorted(_PT_RANGES[1:], pt_bins, side="right")
         self._score_names = [f"odd_vs_{name}" for name in classes]
         names = ["oddness", *self._score_names]
         self.responses = [Variable(name, name.replace("_", " "), 0, 1, 40) for name in names]
@@ -124,20 +126,16 @@ class FamilyGrid(Grid):
         passing = self.passes(table, {"scores": sample.scores.T, "cell": sample.cell})
         return {TOTAL: share(sample.sums(passing), sample.total())}
 
-    def _pt_range(self, cell: Indices) -> Indices:
-        pt_bin = np.unravel_index(cell, self.shape[1:])[1]
-        return np.searchsorted(_PT_RANGES[1:], pt_bin, side="right")
-
     def ranks(self, location: Location) -> Sequence[Indices]:
         """Return the bin of each class's score, in the jet's range of pT."""
-        first = self._pt_range(location.coordinates["cell"]) * self.bins
+        first = self._pt_range_of_cells[location.coordinates["cell"]] * self.bins
         return list(first + response_bins(scaled(location.coordinates["scores"].T), self.bins))
 
     def p_values(self, name: str, kept: Columns) -> Floats:
         """Return, by range of pT and bin of its own score, a class's fraction there or above."""
         sample = CalibrationSample.of(kept)
         ranks = response_bins(scaled(sample.scores[self.shared.classes.index(name)]), self.bins)
-        pt_range = self._pt_range(sample.cell)
+        pt_range = self._pt_range_of_cells[sample.cell]
         wholes = (np.add.reduceat(onto(np.asarray(each), 1), _PT_RANGES) for each in sample.whole)
         p_values = []
         for index, whole in enumerate(map(Sums, *wholes)):
