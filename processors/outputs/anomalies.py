@@ -16,7 +16,7 @@ ANOMALIES = "anomalies.parquet"
 # Beyond this, the workers' files are published as they are: joining them would hold up the client.
 _ONE_FILE_BYTES = 50_000_000
 # A table of a few jets takes a hundred times their memory.
-_JOINED_AT_ONCE = 32
+_FEW_JETS, _JOINED_AT_ONCE = 1000, 32
 
 
 def publish_anomalies(draft: Draft, parts: Sequence[tuple[Place, Checksum]]) -> None:
@@ -41,14 +41,27 @@ def open_part(part: Place) -> Iterator[Any]:
 
 def read_tables(parts: Iterable[Place]) -> Any:
     """Read parquet files into one Arrow table."""
-    tables, small = [], []
-    for part in parts:
-        with open_part(part) as file:
-            small.append(file.read(use_threads=False))
-        if len(small) == _JOINED_AT_ONCE:
-            tables.append(pa.concat_tables(small).combine_chunks())
-            small = []
+    tables: list[Any] = []
+    small: list[Any] = []
+    with _plain_allocator():
+        for part in parts:
+            with open_part(part) as file:
+                small.append(file.read(use_threads=False))
+            if (is_large := len(small[-1]) > _FEW_JETS) or len(small) == _JOINED_AT_ONCE:
+                tables += small if is_large else [pa.concat_tables(small).combine_chunks()]
+                small = []
     return pa.concat_tables(tables + small)
+
+
+@contextmanager
+def _plain_allocator() -> Iterator[None]:
+    """Arrow's usual allocator takes twice the memory for columns that grow as they are read."""
+    usual = pa.default_memory_pool()
+    pa.set_memory_pool(pa.system_memory_pool())
+    try:
+        yield
+    finally:
+        pa.set_memory_pool(usual)
 
 
 def parquet_parts(path: Place) -> list[Place]:
