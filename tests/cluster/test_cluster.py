@@ -1,5 +1,6 @@
 """A real HTCondor pool and XRootD server. `make test-cluster` starts them and runs this."""
 
+import json
 import os
 import random
 import shutil
@@ -80,7 +81,8 @@ def started(arguments, home):
 
 
 def chunks_done(home):
-    return len(list(home.glob("out/.chunks/*.summary")))
+    stored = (json.loads(path.read_text()) for path in home.glob("out/.chunks/*.summary"))
+    return sum(stop - start for each in stored for _, start, stop in each["spans"])
 
 
 @pytest.mark.parametrize("workers", [1, 2])
