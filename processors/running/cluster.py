@@ -118,7 +118,7 @@ class Cluster(ExitStack):
                 # The queue fills only as results come, since these show how large items may be.
                 room = min(workers + finished, _TASKS_A_WORKER * workers) - len(pending)
                 # Several at a time, since a submission costs the client more than a task does.
-                if room >= min(workers / 2, _SUBMITTED_AT_ONCE):
+                if room >= min(workers / 2, _SUBMITTED_AT_ONCE) or len(pending) < workers:
                     submit([_Task(item) for item in itertools.islice(items, room)])
                 if not pending:
                     return

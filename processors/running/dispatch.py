@@ -107,10 +107,13 @@ def _unpacked(code: bytes) -> Any:
 
 def _from_scheduler(key: str) -> Any:
     from distributed import get_worker
+    from distributed.protocol.serialize import Serialize
     from distributed.utils import sync
 
     worker = get_worker()
-    return _unpacked(bytes(sync(worker.loop, worker.scheduler.get_metadata, keys=[key])))
+    code = sync(worker.loop, worker.scheduler.get_metadata, keys=[key])
+    # Between the threads of one process, it comes still wrapped.
+    return _unpacked(bytes(code.data if isinstance(code, Serialize) else code))
 
 
 class _Functions(threading.local):

@@ -73,6 +73,12 @@ def test_a_users_client_gives_the_same_and_stays_open(evaluate, expected, client
     assert client.submit(abs, -1).result() == 1
 
 
+def test_a_client_of_threads_gives_the_same(evaluate, expected):
+    options = {"processes": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.Client(set_as_default=False, threads_per_worker=2, **options) as threads:
+        assert_same(evaluate(client=threads), expected)
+
+
 def test_a_local_cluster_listens_on_loopback_with_tls(client):
     ours = [psutil.Process(), *psutil.Process().children(recursive=True)]
     listening = [c for each in ours for c in each.net_connections() if c.status == "LISTEN"]
