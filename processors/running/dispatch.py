@@ -32,7 +32,11 @@ class Dispatch:
     """Calls of one function on dask workers. Each has a future, by which its result is known."""
 
     def __init__(self, client: Any, function: Callable[[Any], Any]) -> None:
+        from distributed import Scheduler
+
         self._client, self._loop = client, client.loop.asyncio_loop
+        # A scheduler in this process reaches the workers, so results need not pass through it.
+        self._direct = isinstance(getattr(client.cluster, "scheduler", None), Scheduler) or None
         self._key = f"anomaly-{uuid.uuid4().hex}"
         self._code = _packed(functools.partial(run_task, function, code_version()))
         self._fetches: dict[Any, Future[None]] = {}
@@ -75,7 +79,7 @@ class Dispatch:
         await future.exception()  # Waits, and leaves the result on its worker.
         await self._free_hands.acquire()
         try:
-            result = await future
+            result = await self._client.gather(future, direct=self._direct, asynchronous=True)
         except KilledWorker:
             # Dask blames every task of a dead worker. Run apart, only a guilty one fails.
             result = Evicted()

@@ -68,11 +68,12 @@ class Stored:
 
 
 class Packed(NamedTuple):
-    """A summary as the bytes of its files."""
+    """A summary as the bytes of its files, and their CRC-32, which a worker has time for."""
 
     spans: list[Span]
     sample_size: int
     files: dict[str, bytes]
+    crcs: dict[str, int]
 
     @classmethod
     def of(cls, spans: list[Span], summary: Summary) -> Self:
@@ -92,7 +93,8 @@ class Packed(NamedTuple):
             write_rows(pa.concat_tables(summary.rows), stream := io.BytesIO())
             files[_ROWS] = stream.getvalue()
         files |= {f"{number}.file": data for number, data in enumerate(summary.files)}
-        return cls(spans, summary.sample_size, files)
+        crcs = {suffix: zlib.crc32(data) for suffix, data in files.items()}
+        return cls(spans, summary.sample_size, files, crcs)
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ class Shelf:
         key, checksums = secrets.token_hex(16), {}
         for suffix, data in packed.files.items():
             write_whole(path := self.path(key, suffix), data)
-            checksums[suffix] = Checksum(len(data), zlib.crc32(data), path.lstat().st_mtime_ns)
+            checksums[suffix] = Checksum(len(data), packed.crcs[suffix], path.lstat().st_mtime_ns)
         stored = Stored(key, packed.spans, packed.sample_size, checksums)
         write_whole(self.path(key, "summary"), _stored_json().dump_json(stored))
         return stored
