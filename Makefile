@@ -67,7 +67,7 @@ bench-cluster: wheel
 	PYTHON=$(BIN)/python condor/local-pool dist/*.whl benchmarks/waiting.py
 
 bench-scale: $(VENV)/installed
-	for part in ratio files datasets; do $(BIN)/python benchmarks/scaling.py $$part || exit; done
+	for part in shared unshared files datasets; do $(BIN)/python benchmarks/scaling.py $$part || exit; done
 	$(BIN)/python benchmarks/thousand_workers.py
 
 bench: $(VENV)/installed

@@ -1,6 +1,6 @@
 """How many workers one client can keep busy, and what many files and datasets cost it.
 
-Usage: scaling.py [ratio|files|datasets] [COUNT]
+Usage: scaling.py shared|unshared|files|datasets [COUNT]
 
 The client and the scheduler share this process, so its CPU time is theirs.
 """
@@ -10,7 +10,6 @@ import io
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,36 +58,44 @@ def copies(scratch: Path, events: int, count: int, without: tuple[str, ...] = UN
     return distinct_copies(one, Path(tempfile.mkdtemp(dir=scratch), "files"), count)
 
 
-def ratio(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]:
+def _ratio(client: Any, scratch: Path, count: int, output: Path) -> dict[str, str]:
     """Compare a run on all files with one on a tenth, to tell a file's cost from a run's."""
     # To spare the disk, several datasets list the same files.
     listed = sorted(copies(scratch, USUAL, count // DATASETS).iterdir())
-    few, many = (
-        {f"qcd{number}": own for number in range(DATASETS)}
+    small, large = (
+        run(client, {f"qcd{number}": own for number in range(DATASETS)}, output / str(len(own)))
         for own in (listed[: len(listed) // 10], listed)
     )
-    # Each process has a memory:// of its own, so workers cannot write to the client's.
-    for written_by, output in [("workers", f"{scratch}/out"), ("client", "memory://out")]:
-        small, large = run(client, few, f"{output}/few"), run(client, many, f"{output}/many")
-        assert large.events == count * USUAL
-        extra = (large.client - small.client) / (count - count // 10)
-        yield {
-            "Files of 40,000 events": f"{count:,}",
-            "Written by": written_by,
-            "Workers, s": f"{large.workers:.0f}",
-            "Client, s": f"{large.client:.2f}",
-            "Ratio": f"{large.workers / large.client:.0f}",
-            "An extra file, client, ms": f"{1000 * extra:.2f}",
-            "An extra file, ratio": f"{large.workers / count / extra:.0f}",
-        }
+    assert large.events == count * USUAL
+    extra = (large.client - small.client) / (count - count // 10)
+    return {
+        "Files of 40,000 events": f"{count:,}",
+        "Written by": "workers" if all(client.run(output.exists).values()) else "client",
+        "Workers, s": f"{large.workers:.0f}",
+        "Client, s": f"{large.client:.2f}",
+        "Ratio": f"{large.workers / large.client:.0f}",
+        "An extra file, client, ms": f"{1000 * extra:.2f}",
+        "An extra file, ratio": f"{large.workers / count / extra:.0f}",
+    }
 
 
-def files(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]:
+def shared(client: Any, scratch: Path, count: int) -> dict[str, str]:
+    """Write to a folder that the workers see."""
+    return _ratio(client, scratch, count, scratch / "out")
+
+
+def unshared(client: Any, scratch: Path, count: int) -> dict[str, str]:
+    """Write to a path that leads elsewhere in every other process."""
+    with contextlib.chdir(scratch):
+        return _ratio(client, scratch, count, Path("/proc/self/cwd/unshared"))
+
+
+def files(client: Any, scratch: Path, count: int) -> dict[str, str]:
     """Run one dataset of many small files. They have few branches, which only spares workers."""
     folder = copies(scratch, SMALL, count, UNUSED + OPTIONAL)
     done = run(client, f"qcd={folder}", scratch / "out", "paper")
     assert done.events == count * SMALL
-    yield {
+    return {
         "Files": f"{count:,}",
         "Workers, ms a file": f"{1000 * done.workers / count:.1f}",
         "Client, ms a file": f"{1000 * done.client / count:.2f}",
@@ -96,13 +103,13 @@ def files(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]:
     }
 
 
-def datasets(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]:
+def datasets(client: Any, scratch: Path, count: int) -> dict[str, str]:
     """Run many datasets of one file."""
     done = run(client, str(copies(scratch, 100, count)), scratch / "out")
     assert len(done.results.run.datasets) == count
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         terminal.show_results(done.results)
-    yield {
+    return {
         "Datasets": f"{count:,}",
         "Client, s": f"{done.client:.0f}",
         "Client, MB": f"{peak_megabytes():.0f}",
@@ -110,10 +117,15 @@ def datasets(client: Any, scratch: Path, count: int) -> Iterator[dict[str, str]]
     }
 
 
-PARTS = {"ratio": (ratio, 4000), "files": (files, 100_000), "datasets": (datasets, 1000)}
+PARTS = {
+    "shared": (shared, 4000),
+    "unshared": (unshared, 4000),
+    "files": (files, 100_000),
+    "datasets": (datasets, 1000),
+}
 
 if __name__ == "__main__":
-    part, usual_count = PARTS[sys.argv[1] if sys.argv[1:] else "ratio"]
+    part, usual_count = PARTS[sys.argv[1]]
     with (
         tempfile.TemporaryDirectory() as name,
         local_cluster(2) as cluster,
@@ -121,5 +133,5 @@ if __name__ == "__main__":
     ):
         folder = Path(name)
         run(dask_client, f"qcd={copies(folder, SMALL, 8)}", folder / "warm")
-        rows = list(part(dask_client, folder, int(sys.argv[2]) if sys.argv[2:] else usual_count))
-    table(list(rows[0]), (each.values() for each in rows))
+        row = part(dask_client, folder, int(sys.argv[2]) if sys.argv[2:] else usual_count)
+    table(list(row), [row.values()])

@@ -36,7 +36,7 @@ from anomaly_processors.stages.evaluation import Evaluation
 from anomaly_processors.stages.summary import Summary
 
 EVENTS, FILES_A_DATASET, WORKERS_A_PROCESS = 40_000, 1000, 500
-# As `scaling.py ratio` measures them.
+# As `scaling.py shared` measures them.
 SECONDS_TO_OPEN, SECONDS_TO_PROCESS = 0.009, 0.2
 
 
