@@ -148,7 +148,7 @@ def place_of(given: str | Place) -> Place:
     return RemotePath(location.rstrip("/"), mark + query)
 
 
-def write_whole(place: Place, data: bytes) -> None:
+def write_whole(place: Place, data: bytes | memoryview) -> None:
     """Write a file so that it appears whole or not at all."""
     if isinstance(place, Path):
         with replacing(place) as local:
@@ -157,7 +157,7 @@ def write_whole(place: Place, data: bytes) -> None:
     scratch = place.parent / f".{secrets.token_hex(6)}.partial"
     try:
         with scratch.open("wb") as stream:
-            stream.write(data)
+            stream.write(bytes(data))
         scratch.replace(place)
     except OSError:
         with suppress(OSError):

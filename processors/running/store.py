@@ -24,6 +24,7 @@ import awkward as ak
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from anomaly.core.errors import InputError
@@ -72,7 +73,8 @@ class Packed(NamedTuple):
 
     spans: list[Span]
     sample_size: int
-    files: dict[str, bytes]
+    #: As arrays, which dask sends without copying them into its pickle and out again.
+    files: dict[str, NDArray[np.uint8]]
     crcs: dict[str, int]
 
     @classmethod
@@ -94,7 +96,8 @@ class Packed(NamedTuple):
             files[_ROWS] = stream.getvalue()
         files |= {f"{number}.file": data for number, data in enumerate(summary.files)}
         crcs = {suffix: zlib.crc32(data) for suffix, data in files.items()}
-        return cls(spans, summary.sample_size, files, crcs)
+        contents = {suffix: np.frombuffer(data, np.uint8) for suffix, data in files.items()}
+        return cls(spans, summary.sample_size, contents, crcs)
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ class Shelf:
         # A task that dask runs twice must not change files that the first run vouched for.
         key, checksums = secrets.token_hex(16), {}
         for suffix, data in packed.files.items():
-            write_whole(path := self.path(key, suffix), data)
+            write_whole(path := self.path(key, suffix), data.data)
             checksums[suffix] = Checksum(len(data), packed.crcs[suffix], path.lstat().st_mtime_ns)
         stored = Stored(key, packed.spans, packed.sample_size, checksums)
         write_whole(self.path(key, "summary"), _stored_json().dump_json(stored))
