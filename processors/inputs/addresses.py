@@ -44,7 +44,7 @@ class Address:
     tree: str | None = None
 
     def __reduce__(self) -> tuple[type, tuple[str, str | None]]:
-        # Ten times as fast as a dataclass's own way, and every address goes to a worker twice.
+        # A dataclass's own way lists its fields each time, and every address is sent twice.
         return type(self), (self.url, self.tree)
 
     @property

@@ -15,7 +15,7 @@ from .draft import Draft
 ANOMALIES = "anomalies.parquet"
 # Beyond this, the workers' files are published as they are: joining them would hold up the client.
 _ONE_FILE_BYTES = 50_000_000
-# A table of a few jets takes a hundred times their memory.
+# A table of a few jets takes far more memory than they need, so such tables are joined early.
 _FEW_JETS, _JOINED_AT_ONCE = 1000, 32
 
 
